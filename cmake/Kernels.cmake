@@ -1,0 +1,38 @@
+# Compiles each source in src/kernels once for each instruction set and element type, and lists the
+# objects in besag_kernel_objects. A source names its types in a line such as
+#     /* Compiled for: f32 f64 */
+
+set(instruction_sets baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+  set(avx2_flags -mavx2 -mfma -mbmi -mbmi2)
+  set(avx512_flags ${avx2_flags} -mavx512f -mavx512bw -mavx512dq -mavx512vl
+                   -mprefer-vector-width=512)
+endif()
+
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.c)
+foreach(source IN LISTS kernel_sources)
+  file(STRINGS ${source} line REGEX "Compiled for:")
+  string(REGEX MATCHALL "[fiu][0-9]+" elements "${line}")
+  if(NOT elements)
+    message(FATAL_ERROR "${source} has no line that says what it is compiled for")
+  endif()
+  foreach(element IN LISTS elements)
+    list(APPEND kernel_elements ${element})
+    list(APPEND ${element}_sources ${source})
+  endforeach()
+endforeach()
+list(REMOVE_DUPLICATES kernel_elements)
+
+foreach(element IN LISTS kernel_elements)
+  foreach(isa IN LISTS instruction_sets)
+    set(variant besag_kernels_${element}_${isa})
+    add_library(${variant} OBJECT ${${element}_sources})
+    target_link_libraries(${variant} PRIVATE besag_build)
+    target_compile_definitions(${variant} PRIVATE
+                               ELEMENT_${element} KERNEL_ELEMENT=${element} KERNEL_ISA=${isa})
+    # Strict C11 would otherwise forbid fused multiply-adds.
+    target_compile_options(${variant} PRIVATE ${${isa}_flags} -ffp-contract=fast -fno-trapping-math)
+    list(APPEND besag_kernel_objects $<TARGET_OBJECTS:${variant}>)
+  endforeach()
+endforeach()

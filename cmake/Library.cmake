@@ -1,0 +1,26 @@
+# The library: besag_internal, with every symbol, for the tests; and besag_shared for users.
+
+find_package(Threads REQUIRED)
+
+add_library(besag_build INTERFACE)
+target_include_directories(besag_build INTERFACE include src)
+target_link_libraries(besag_build INTERFACE Threads::Threads m)
+
+include(cmake/Kernels.cmake)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER sources EXCLUDE REGEX "/src/kernels/")
+add_library(besag_objects OBJECT ${sources})
+target_link_libraries(besag_objects PRIVATE besag_build)
+set(besag_all_objects $<TARGET_OBJECTS:besag_objects> ${besag_kernel_objects})
+
+add_library(besag_internal STATIC ${besag_all_objects})
+target_link_libraries(besag_internal PUBLIC besag_build)
+
+add_library(besag_shared SHARED ${besag_all_objects})
+target_link_libraries(besag_shared PRIVATE besag_build)
+set_target_properties(besag_shared PROPERTIES OUTPUT_NAME besag)
+
+if(SKBUILD)
+  install(TARGETS besag_shared LIBRARY DESTINATION besag)
+endif()

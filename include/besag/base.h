@@ -1,0 +1,44 @@
+/* What every area of besag shares: the version, statuses, outcomes and limits. */
+#ifndef BESAG_BASE_H
+#define BESAG_BASE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+#define BESAG_API extern "C" __attribute__((visibility("default")))
+#else
+#define BESAG_API extern __attribute__((visibility("default")))
+#endif
+
+#define BESAG_VERSION "0.1.0"
+
+/* Input past these limits is refused with BESAG_LIMIT. */
+#define BESAG_MAX_AXES 8
+#define BESAG_MAX_LENGTH (INT64_C(1) << 24)  /* pixels along one axis of an image */
+#define BESAG_MAX_SAMPLES (INT64_C(1) << 34) /* elements of one array */
+#define BESAG_MAX_THREADS 1024
+
+/* Whether a call did its job. After a failure, besag_message says why. */
+typedef enum besag_status {
+    BESAG_OK,
+    BESAG_INVALID,   /* a bad argument */
+    BESAG_LIMIT,     /* a size limit or the memory ran out */
+    BESAG_CANCELLED, /* the progress callback asked to stop */
+    BESAG_FAILED,    /* a device or a file failed */
+} besag_status;
+
+/* Why a solver stopped. None of these is an error. */
+typedef enum besag_stop {
+    BESAG_STOP_OPTIMAL,
+    BESAG_STOP_CONVERGED,
+    BESAG_STOP_ITERATIONS,
+    BESAG_STOP_DEADLINE,
+    BESAG_STOP_INFEASIBLE,
+} besag_stop;
+
+/* The version of the library in use, which may be newer than BESAG_VERSION. */
+BESAG_API const char *besag_version(void);
+
+#endif

@@ -1,0 +1,31 @@
+/* Arithmetic on sizes. */
+#pragma once
+
+#include <stdint.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+static inline int64_t min64(int64_t a, int64_t b) {
+    return a < b ? a : b;
+}
+
+static inline int64_t max64(int64_t a, int64_t b) {
+    return a > b ? a : b;
+}
+
+static inline int64_t clamp64(int64_t value, int64_t lowest, int64_t highest) {
+    return min64(max64(value, lowest), highest);
+}
+
+static inline int64_t divide_up(int64_t value, int64_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+static inline int64_t round_up(int64_t value, int64_t multiple) {
+    return divide_up(value, multiple) * multiple;
+}
+
+/* The remainder in [0, period), for negative values too. */
+static inline int64_t wrap64(int64_t value, int64_t period) {
+    return (value % period + period) % period;
+}

@@ -1,0 +1,80 @@
+#include "base/system.h"
+
+#include <sched.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+static instruction_set widest_present(void) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma") ||
+        !__builtin_cpu_supports("bmi2"))
+        return ISA_BASELINE;
+    if (!__builtin_cpu_supports("avx512f") || !__builtin_cpu_supports("avx512bw") ||
+        !__builtin_cpu_supports("avx512dq") || !__builtin_cpu_supports("avx512vl"))
+        return ISA_AVX2;
+    return ISA_AVX512;
+#else
+    return ISA_BASELINE;
+#endif
+}
+
+instruction_set system_instruction_set(void) {
+    const instruction_set widest = widest_present();
+    const char *cap = getenv("BESAG_CPU");
+    for (instruction_set isa = ISA_BASELINE; cap && isa < widest; isa++)
+        if (strcasecmp(cap, instruction_set_name(isa)) == 0)
+            return isa;
+    return widest;
+}
+
+const char *instruction_set_name(instruction_set isa) {
+#ifdef __aarch64__
+    static const char *const names[] = {"neon"};
+#else
+    static const char *const names[] = {"baseline", "avx2", "avx512"};
+#endif
+    return names[isa];
+}
+
+double system_seconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
+
+int system_cores(void) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        return CPU_COUNT(&allowed);
+    return (int)sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+int64_t system_memory(void) {
+    return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+int64_t system_process(void) {
+    return getpid();
+}
+
+/* First touching small pages costs as much as a short solve, so large blocks ask for huge ones. */
+void *system_allocate(void *user, size_t bytes) {
+    (void)user;
+    if (bytes < HUGE_PAGE)
+        return malloc(bytes);
+    const size_t whole_pages = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+    void *memory = aligned_alloc(HUGE_PAGE, whole_pages);
+    if (memory)
+        madvise(memory, whole_pages, MADV_HUGEPAGE);
+    return memory;
+}
+
+void system_release(void *user, void *memory) {
+    (void)user;
+    free(memory);
+}

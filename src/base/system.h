@@ -1,0 +1,23 @@
+/* What the library asks of the operating system and the processor, apart from threads. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* On 64-bit Arm the baseline is NEON. */
+typedef enum instruction_set { ISA_BASELINE, ISA_AVX2, ISA_AVX512 } instruction_set;
+
+/* The widest one present, capped by BESAG_CPU. */
+instruction_set system_instruction_set(void);
+const char *instruction_set_name(instruction_set isa);
+
+/* On a clock that never steps back. */
+double system_seconds(void);
+
+int system_cores(void);
+int64_t system_memory(void);
+int64_t system_process(void);
+
+/* The default besag_allocator. */
+void *system_allocate(void *user, size_t bytes);
+void system_release(void *user, void *memory);

@@ -1,0 +1,54 @@
+/* Writing and checking the tables of <besag/table.h>. Define STRUCT as the struct to describe:
+ *
+ *     #define STRUCT besag_deblur_options
+ *     static const besag_field fields[] = {POSITIVE(strength, 1, "Multiplies ..."), ...};
+ *     static const besag_table table = TABLE(fields);
+ *     #undef STRUCT
+ */
+#pragma once
+
+#include <math.h>
+
+#include <besag/context.h>
+
+#include "base/integers.h"
+
+#define AUTOMATIC NAN
+
+#define FIELD(member, storage, text, ...)                                                       \
+    {                                                                                           \
+        .name = #member, .help = (text), .kind = (storage), .offset = offsetof(STRUCT, member), \
+        __VA_ARGS__                                                                             \
+    }
+#define RANGE(first, low, high) .initial = (first), .lowest = (low), .highest = (high)
+
+#define REAL(member, first, low, high, text) \
+    FIELD(member, BESAG_KIND_REAL, text, RANGE(first, low, high))
+#define POSITIVE(member, first, text) \
+    FIELD(member, BESAG_KIND_REAL, text, RANGE(first, 0, INFINITY), .excludes_lowest = true)
+#define INTEGER(member, first, low, high, text) \
+    FIELD(member, BESAG_KIND_INTEGER, text, RANGE(first, low, high))
+#define FLAG(member, text) FIELD(member, BESAG_KIND_FLAG, text, .initial = 0)
+#define CHOICE(member, names, text) FIELD(member, BESAG_KIND_CHOICE, text, .choices = (names))
+#define TEXT(member, text) FIELD(member, BESAG_KIND_TEXT, text, .initial = 0)
+#define REALS(member, text) FIELD(member, BESAG_KIND_REALS, text, RANGE(0, -INFINITY, INFINITY))
+#define POSITIVE_REALS(member, text) \
+    FIELD(member, BESAG_KIND_REALS, text, RANGE(0, 0, INFINITY), .excludes_lowest = true)
+#define PER_CHANNEL(member, first, positive, text)                         \
+    FIELD(member, BESAG_KIND_PER_CHANNEL, text, RANGE(first, 0, INFINITY), \
+          .excludes_lowest = (positive), .list_offset = offsetof(STRUCT, member##_per_channel))
+#define NESTED(member, inner, text) FIELD(member, BESAG_KIND_STRUCT, text, .table = (inner))
+
+#define TABLE(list) \
+    { sizeof(STRUCT), COUNT_OF(list), list }
+
+/* The choices of a besag_stop. */
+extern const char *const stop_names[];
+
+/* Copies what two versions of one struct have in common, and leaves the target's size alone. */
+void struct_copy(void *target, const void *source);
+
+/* Fills `options` from the user's struct, which may be older and shorter, or NULL, and checks each
+ * field against its range. */
+besag_status options_read(besag_context *context, const besag_table *table,
+                          const void *users_options, void *options);

@@ -1,0 +1,33 @@
+/* Rows of users' arrays to and from the working precision. */
+#pragma once
+
+#include "kernels/variants.h"
+
+/* `count` elements of one type, `stride` bytes apart. */
+typedef struct typed_row {
+    void *data;
+    besag_type type;
+    int64_t stride, count;
+} typed_row;
+
+/* A user's value v is held as (v - offset) / unit. */
+typedef struct units {
+    double offset, unit;
+} units;
+
+typedef struct value_range {
+    double lowest, highest;
+    bool finite;
+} value_range;
+
+typedef struct convert_kernels {
+    void (*load)(void *target, typed_row source, units scale);
+
+    /* Rounds and saturates, and returns how many values did not fit. */
+    int64_t (*store)(typed_row target, const void *source, units scale);
+
+    /* Widens `range` to cover `count` values of the working precision. */
+    void (*measure)(const void *values, int64_t count, value_range *range);
+} convert_kernels;
+
+DECLARE_REAL_KERNELS(convert_kernels)

@@ -1,0 +1,265 @@
+/* Vectors as wide as the hardware's, for kernel sources. A `vec` holds VEC_LANES of `element`, the
+ * type that the file is being compiled for, and takes C's operators. A comparison gives a
+ * `vec_bits`, all ones where it holds. Only this file names an intrinsic. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__AVX512F__)
+#define VEC_BYTES 64
+#define X86(name) _mm512_##name
+#elif defined(__AVX2__)
+#define VEC_BYTES 32
+#define X86(name) _mm256_##name
+#elif defined(__SSE2__)
+#define VEC_BYTES 16
+#define X86(name) _mm_##name
+#else
+#define VEC_BYTES 16
+#endif
+
+#if defined(X86)
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#define NEON
+#endif
+
+#if defined(ELEMENT_f32)
+typedef float element;
+typedef int32_t element_bits;
+#define ELEMENT_BYTES 4
+#define ELEMENT_IS_REAL
+#define X86_TYPED(name) X86(name##_ps)
+#define NEON_TYPED(name) name##_f32
+#elif defined(ELEMENT_f64)
+typedef double element;
+typedef int64_t element_bits;
+#define ELEMENT_BYTES 8
+#define ELEMENT_IS_REAL
+#define X86_TYPED(name) X86(name##_pd)
+#define NEON_TYPED(name) name##_f64
+#else
+#error "the build names the element type of a kernel source"
+#endif
+
+#define VEC_LANES (VEC_BYTES / ELEMENT_BYTES)
+
+typedef element vec __attribute__((vector_size(VEC_BYTES)));
+typedef element_bits vec_bits __attribute__((vector_size(VEC_BYTES)));
+typedef element vec_unaligned __attribute__((vector_size(VEC_BYTES), aligned(ELEMENT_BYTES)));
+
+#define INLINE static inline __attribute__((always_inline))
+
+/* Unrolls a loop of constant length completely, so that arrays of vectors stay in registers. */
+#ifdef __clang__
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL _Pragma("GCC unroll 32")
+#endif
+
+/* Lists f(lane, ...) for each lane. */
+#define LANES_2(f, first, ...) f((first), __VA_ARGS__), f((first) + 1, __VA_ARGS__)
+#define LANES_4(f, first, ...) LANES_2(f, first, __VA_ARGS__), LANES_2(f, (first) + 2, __VA_ARGS__)
+#define LANES_8(f, first, ...) LANES_4(f, first, __VA_ARGS__), LANES_4(f, (first) + 4, __VA_ARGS__)
+#define LANES_16(f, first, ...) LANES_8(f, first, __VA_ARGS__), LANES_8(f, (first) + 8, __VA_ARGS__)
+#if VEC_LANES == 2
+#define FOR_LANES(f, ...) LANES_2(f, 0, __VA_ARGS__)
+#elif VEC_LANES == 4
+#define FOR_LANES(f, ...) LANES_4(f, 0, __VA_ARGS__)
+#elif VEC_LANES == 8
+#define FOR_LANES(f, ...) LANES_8(f, 0, __VA_ARGS__)
+#elif VEC_LANES == 16
+#define FOR_LANES(f, ...) LANES_16(f, 0, __VA_ARGS__)
+#else
+#define FOR_LANES(f, ...) LANES_16(f, 0, __VA_ARGS__), LANES_16(f, 16, __VA_ARGS__)
+#endif
+#define LANE_CONSTANT(lane, value) (value)
+#define LANE_PLUS(lane, first) ((lane) + (first))
+
+INLINE vec vec_splat(element value) {
+    return (vec){FOR_LANES(LANE_CONSTANT, value)};
+}
+
+/* All ones in lanes 0 to count - 1. */
+INLINE vec_bits vec_first_lanes(int count) {
+    return (vec_bits){FOR_LANES(LANE_PLUS, 0)} < (element_bits)count;
+}
+
+INLINE vec vec_select(vec_bits mask, vec chosen, vec otherwise) {
+    return (vec)((mask & (vec_bits)chosen) | (~mask & (vec_bits)otherwise));
+}
+
+/* Zero where the mask is. */
+INLINE vec vec_keep(vec_bits mask, vec value) {
+    return (vec)(mask & (vec_bits)value);
+}
+
+INLINE vec vec_load(const element *source) {
+    return *(const vec_unaligned *)source;
+}
+
+INLINE void vec_store(element *target, vec value) {
+    *(vec_unaligned *)target = value;
+}
+
+/* Touch only the first `count` elements, from 0 to VEC_LANES. The other lanes load as zero. */
+#if VEC_BYTES == 64
+INLINE uint64_t first_bytes(int count) {
+    return _bzhi_u64(UINT64_MAX, (unsigned)count * ELEMENT_BYTES);
+}
+
+INLINE vec vec_load_first(const element *source, int count) {
+    return (vec)_mm512_maskz_loadu_epi8(first_bytes(count), source);
+}
+
+INLINE void vec_store_first(element *target, vec value, int count) {
+    _mm512_mask_storeu_epi8(target, first_bytes(count), (__m512i)value);
+}
+#else
+INLINE vec vec_load_first(const element *source, int count) {
+#if VEC_BYTES == 32 && ELEMENT_BYTES >= 4
+    return (vec)_mm256_maskload_ps((const float *)source, (__m256i)vec_first_lanes(count));
+#else
+    vec value = {0};
+    memcpy(&value, source, (size_t)count * sizeof *source);
+    return value;
+#endif
+}
+
+INLINE void vec_store_first(element *target, vec value, int count) {
+    memcpy(target, &value, (size_t)count * sizeof *target);
+}
+#endif
+
+INLINE vec vec_min(vec a, vec b) {
+#if defined(X86)
+    return X86_TYPED(min)(a, b);
+#elif defined(NEON)
+    return NEON_TYPED(vminq)(a, b);
+#else
+    return vec_select(a < b, a, b);
+#endif
+}
+
+INLINE vec vec_max(vec a, vec b) {
+#if defined(X86)
+    return X86_TYPED(max)(a, b);
+#elif defined(NEON)
+    return NEON_TYPED(vmaxq)(a, b);
+#else
+    return vec_select(a > b, a, b);
+#endif
+}
+
+/* Within each 16 bytes, the lower (half 0) or upper (half 1) lanes of a and b in turn. */
+#define LANES_16_BYTES (16 / ELEMENT_BYTES)
+#define LANE_ZIP(lane, half)                                                  \
+    ((lane) / LANES_16_BYTES * LANES_16_BYTES + (lane) % LANES_16_BYTES / 2 + \
+     (half)*LANES_16_BYTES / 2 + (lane) % 2 * VEC_LANES)
+
+/* The even (half 0) or odd (half 1) 16-byte pieces of a, then those of b. */
+#define LANE_DEAL(lane, half) \
+    ((2 * ((lane) / LANES_16_BYTES) + (half)) * LANES_16_BYTES + (lane) % LANES_16_BYTES)
+
+/* Transposes a square of vectors, by the shuffles that every instruction set has: first the squares
+ * within 16 bytes, then the squares of 16-byte pieces. */
+INLINE void vec_transpose(vec rows[VEC_LANES]) {
+    UNROLL
+    for (int step = LANES_16_BYTES / 2; step > 0; step /= 2) {
+        UNROLL
+        for (int i = 0; i < VEC_LANES; i++) {
+            if (i & step)
+                continue;
+            const vec a = rows[i], b = rows[i + step];
+            rows[i] = __builtin_shufflevector(a, b, FOR_LANES(LANE_ZIP, 0));
+            rows[i + step] = __builtin_shufflevector(a, b, FOR_LANES(LANE_ZIP, 1));
+        }
+    }
+#if VEC_BYTES > 16
+    UNROLL
+    for (int step = LANES_16_BYTES; step < VEC_LANES; step *= 2) {
+        UNROLL
+        for (int i = 0; i < VEC_LANES; i++) {
+            if (i & step)
+                continue;
+            const vec a = rows[i], b = rows[i + step];
+            rows[i] = __builtin_shufflevector(a, b, FOR_LANES(LANE_DEAL, 0));
+            rows[i + step] = __builtin_shufflevector(a, b, FOR_LANES(LANE_DEAL, 1));
+        }
+    }
+#endif
+}
+
+#ifdef ELEMENT_IS_REAL
+
+INLINE vec vec_abs(vec value) {
+    return vec_keep(~(vec_bits)vec_splat(-(element)0), value);
+}
+
+/* The lanes added in a fixed order, in double precision. */
+INLINE double vec_sum(vec value) {
+    double lanes[VEC_LANES];
+    UNROLL
+    for (int i = 0; i < VEC_LANES; i++)
+        lanes[i] = value[i];
+    UNROLL
+    for (int half = VEC_LANES / 2; half > 0; half /= 2) {
+        UNROLL
+        for (int i = 0; i < half; i++)
+            lanes[i] += lanes[i + half];
+    }
+    return lanes[0];
+}
+
+/* 1 / value to 11 bits or more, for a normal number. */
+INLINE vec vec_rough_reciprocal(vec value) {
+#if VEC_BYTES == 64
+    return X86_TYPED(rcp14)(value);
+#elif defined(X86) && ELEMENT_BYTES == 4
+    return X86(rcp_ps)(value);
+#else
+    return 1 / value;
+#endif
+}
+
+/* Adding ROUNDER leaves a small number's nearest integer in the lowest bits of the sum. */
+#define MANTISSA_BITS (ELEMENT_BYTES == 4 ? 23 : 52)
+#define MANTISSA_UNIT ((element_bits)1 << MANTISSA_BITS)
+#define ROUNDER ((element)(3 * MANTISSA_UNIT / 2))
+
+/* Splits a positive normal number into 2^exponent times a mantissa in [1, 2), which it returns. */
+INLINE vec vec_split(vec value, vec *exponent) {
+#if VEC_BYTES == 64
+    *exponent = X86_TYPED(getexp)(value);
+    return X86_TYPED(getmant)(value, _MM_MANT_NORM_1_2, _MM_MANT_SIGN_zero);
+#else
+    const vec_bits bits = (vec_bits)value, one = (vec_bits)vec_splat(1);
+    const element bias = ELEMENT_BYTES == 4 ? 127 : 1023;
+    *exponent = (vec)((bits >> MANTISSA_BITS) + (vec_bits)vec_splat(ROUNDER)) - (ROUNDER + bias);
+    return (vec)((bits & (MANTISSA_UNIT - 1)) | one);
+#endif
+}
+
+/* The nearest integer to a value under 2^22. */
+INLINE vec vec_round(vec value) {
+#if VEC_BYTES == 64
+    return X86_TYPED(roundscale)(value, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+#else
+    return (value + ROUNDER) - ROUNDER;
+#endif
+}
+
+/* value * 2^exponent, for a whole exponent and a normal result. */
+INLINE vec vec_scale(vec value, vec exponent) {
+#if VEC_BYTES == 64
+    return X86_TYPED(scalef)(value, exponent);
+#else
+    const vec_bits whole = (vec_bits)(exponent + ROUNDER) - (vec_bits)vec_splat(ROUNDER);
+    return (vec)((vec_bits)value + whole * MANTISSA_UNIT);
+#endif
+}
+
+#endif
