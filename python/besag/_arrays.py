@@ -1,0 +1,71 @@
+"""NumPy arrays as besag_array views."""
+
+import ctypes
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+MAX_AXES = 8
+Shape = ctypes.c_int64 * MAX_AXES
+
+_TYPES = {
+    np.dtype(code): index
+    for index, code in enumerate(["u1", "i1", "u2", "i2", "u4", "i4", "u8", "i8", "f4", "f8"])
+}
+
+
+class View(ctypes.Structure):
+    """A besag_array that keeps its NumPy array alive."""
+
+    _fields_ = (
+        ("data", ctypes.c_void_p),
+        ("type", ctypes.c_int),
+        ("rank", ctypes.c_int32),
+        ("shape", Shape),
+        ("strides", Shape),
+    )
+
+    def __init__(self, array: NDArray[Any]) -> None:
+        super().__init__(
+            array.ctypes.data, _TYPES[array.dtype], array.ndim, array.shape, array.strides
+        )
+        self.array = array
+
+
+VIEW = ctypes.POINTER(View)
+
+
+def real_array(name: str, value: ArrayLike) -> NDArray[Any]:
+    """The argument as an array of real numbers, in its own dtype."""
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} is ragged: its rows differ in length") from error
+    if array.dtype.kind not in "buif":
+        raise ValueError(f"{name} has dtype {array.dtype}, but must hold real numbers")
+    if array.ndim > MAX_AXES:
+        raise ValueError(f"{name} has {array.ndim} axes; the most is {MAX_AXES}")
+    return array
+
+
+def c_dtype(dtype: np.dtype[Any]) -> np.dtype[Any]:
+    """The nearest dtype that the library takes."""
+    if dtype.kind == "b":
+        return np.dtype(np.uint8)
+    if dtype.kind == "f":
+        return np.dtype(np.float32 if dtype.itemsize <= 4 else np.float64)
+    return np.dtype(f"{dtype.kind}{dtype.itemsize}")
+
+
+def view(name: str, value: ArrayLike) -> View:
+    """A view of the argument, copied only if the library cannot read it where it lies."""
+    array = real_array(name, value)
+    return View(array.astype(c_dtype(array.dtype), copy=not array.flags.aligned))
+
+
+def as_dtype(result: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
+    """A result in the dtype that `c_dtype` stood in for, saturated like any other."""
+    if dtype.kind == "f" and dtype.itemsize < result.itemsize:
+        result = result.clip(np.finfo(dtype).min, np.finfo(dtype).max)
+    return result.astype(dtype, copy=False)
