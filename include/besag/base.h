@@ -18,6 +18,7 @@
 #define BESAG_MAX_AXES 8
 #define BESAG_MAX_LENGTH (INT64_C(1) << 24)  /* pixels along one axis of an image */
 #define BESAG_MAX_SAMPLES (INT64_C(1) << 34) /* elements of one array */
+#define BESAG_MAX_KERNEL_LENGTH 8192         /* pixels along one axis of a blur kernel */
 #define BESAG_MAX_THREADS 1024
 
 /* Whether a call did its job. After a failure, besag_message says why. */

@@ -15,6 +15,8 @@ typedef struct units {
     double offset, unit;
 } units;
 
+#define SAME_UNITS ((units){0, 1})
+
 typedef struct value_range {
     double lowest, highest;
     bool finite;

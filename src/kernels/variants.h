@@ -13,6 +13,9 @@
 
 #include "base/system.h"
 
+/* Makes an enum from a list of cases, each of which a kernel is specialised for. */
+#define AS_ENUMERATOR(name) name,
+
 #define PASTE_VARIANT(table, element, isa) table##_##element##_##isa
 #define NAME_VARIANT(table, element, isa) PASTE_VARIANT(table, element, isa)
 

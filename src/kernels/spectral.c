@@ -1,0 +1,39 @@
+/* Compiled for: f32 f64 */
+#include "kernels/spectral.h"
+
+#include "kernels/vec_math.h"
+
+#include "kernels/formulas/spectral.h"
+#include "kernels/formulas/toeplitz.h"
+
+INLINE double apply_formula(spectral_formula formula, const spectral_run *run, int64_t count) {
+    const cvec *old_a = run->a, *old_b = run->b, *transfer = run->transfer;
+    cvec *new_a = run->new_a, *new_b = run->new_b;
+    vec *prior = run->prior, sum = {0};
+    const element stiffness = (element)run->stiffness;
+    for (int64_t i = 0; i < count; i++) {
+        cvec a = old_a[i], b = spectral_uses_b(formula) ? old_b[i] : c_zero();
+        sum += spectral_step(formula, &a, &b, transfer, prior, i, stiffness);
+        new_a[i] = a;
+        if (spectral_uses_b(formula))
+            new_b[i] = b;
+    }
+    return vec_sum(sum);
+}
+
+static double apply(const spectral_run *run, int64_t count) {
+    switch (run->formula) {
+#define APPLY(formula) \
+    case formula:      \
+        return apply_formula(formula, run, count);
+        FOR_EACH_SPECTRAL_FORMULA(APPLY)
+    }
+    return 0;
+}
+
+static void solve_toeplitz(void *values, const void *column, int64_t order, int64_t stride,
+                           void *scratch) {
+    toeplitz_solve(values, column, order, stride, scratch, 1);
+}
+
+DEFINE_KERNELS(spectral_kernels) = {apply, solve_toeplitz};

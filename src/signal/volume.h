@@ -1,0 +1,44 @@
+/* One channel of one frame of a user's image, and moving it to and from a field. */
+#pragma once
+
+#include "base/context.h"
+#include "base/grid.h"
+#include "kernels/convert.h"
+
+typedef struct volume {
+    char *data;
+    besag_type type;
+    extent size;
+    int64_t strides[DIMENSIONS]; /* in bytes */
+} volume;
+
+/* A field in the host's memory, with pixel (0, 0, 0) of a volume at `origin`. */
+typedef struct host_field {
+    void *data;
+    besag_type precision;
+    grid layout;
+    extent origin;
+    units scale;
+} host_field;
+
+/* `count` pixels from (z, y, x) on. */
+static inline typed_row volume_row(const volume *pixels, int64_t z, int64_t y, int64_t x,
+                                   int64_t count) {
+    const int64_t *strides = pixels->strides;
+    return (typed_row){pixels->data + z * strides[AXIS_Z] + y * strides[AXIS_Y] +
+                           x * strides[AXIS_X],
+                       pixels->type, strides[AXIS_X], count};
+}
+
+/* Widens `range` to cover the volume. */
+void volume_measure(besag_context *context, const volume *pixels, value_range *range);
+
+/* Writes the whole field: within `window`, the nearest pixel of the volume, and elsewhere zero. */
+void volume_load(besag_context *context, const volume *pixels, const host_field *field,
+                 extent window);
+
+/* Returns how many values the volume's type could not hold. */
+int64_t volume_store(besag_context *context, const volume *pixels, const host_field *field);
+
+/* Copies, exactly where the types are the same, the part of `source` that starts at `origin`. */
+void volume_copy(besag_context *context, const volume *target, const volume *source, extent origin);
