@@ -1,0 +1,238 @@
+/* The CPU back end: shares each pass over a field among the threads, and calls the kernels. */
+#include <math.h>
+#include <string.h>
+
+#include "base/integers.h"
+#include "base/pool.h"
+#include "continuous/backend.h"
+#include "kernels/convert.h"
+#include "kernels/vector.h"
+
+enum { ELEMENTS_PER_TASK = 1 << 14, ROWS_PER_TASK = 32 };
+
+static size_t bytes_in(const backend *self, int64_t elements) {
+    return (size_t)elements * besag_type_size(self->precision);
+}
+
+static grid layout(const backend *self, extent size) {
+    return fourier_grid(self->context->isa, self->precision, size);
+}
+
+static void reserve(backend *self, int64_t elements) {
+    arena_reserve(&self->memory, (int64_t)bytes_in(self, elements));
+}
+
+static void *allocate(backend *self, int64_t elements) {
+    return arena_take(&self->memory, elements, besag_type_size(self->precision));
+}
+
+static void *in_place(backend *self, void *field, int64_t elements) {
+    (void)self, (void)elements;
+    return field;
+}
+
+static void commit(backend *self, void *field, int64_t elements) {
+    (void)self, (void)field, (void)elements;
+}
+
+typedef enum vector_operation { CLEAR, DOTS, COMBINE, ADVANCE } vector_operation;
+
+typedef struct vector_job {
+    vector_operation operation;
+    const void *u, *v, *w;
+    double a, b;
+    const backend *owner;
+} vector_job;
+
+static void vector_range(const void *argument, int64_t first, int64_t end, int worker,
+                         double *sums) {
+    (void)worker;
+    const vector_job *job = argument;
+    const backend *self = job->owner;
+    const vector_kernels *kernels = vector_kernels_for(self->context->isa, self->precision);
+    const size_t offset = bytes_in(self, first);
+    char *u = (char *)job->u + offset;
+    if (job->operation == CLEAR)
+        memset(u, 0, bytes_in(self, end - first));
+    else if (job->operation == DOTS)
+        kernels->dots(u, (const char *)job->v + offset, end - first, sums);
+    else if (job->operation == COMBINE)
+        kernels->combine(job->a, u, job->b, (const char *)job->v + offset, end - first);
+    else
+        kernels->advance(u, (char *)job->v + offset, (const char *)job->w + offset, job->a, job->b,
+                         end - first, sums);
+}
+
+static totals run_vector_job(const backend *self, int64_t elements, vector_job job) {
+    job.owner = self;
+    return for_ranges(self->context, pool_workers(self->context, elements), elements,
+                      ELEMENTS_PER_TASK, vector_range, &job);
+}
+
+static void clear(backend *self, void *field, int64_t elements) {
+    run_vector_job(self, elements, (vector_job){CLEAR, .u = field});
+}
+
+static totals dots(backend *self, const void *u, const void *v, int64_t elements) {
+    return run_vector_job(self, elements, (vector_job){DOTS, .u = u, .v = v});
+}
+
+static void combine(backend *self, double a, void *u, double b, const void *v, int64_t elements) {
+    run_vector_job(self, elements, (vector_job){COMBINE, .u = u, .v = v, .a = a, .b = b});
+}
+
+static totals advance(backend *self, void *x, void *step, const void *direction, double a, double b,
+                      int64_t elements) {
+    return run_vector_job(self, elements, (vector_job){ADVANCE, x, step, direction, a, b, NULL});
+}
+
+static double largest(backend *self, const void *field, int64_t elements) {
+    value_range range = {0, 0, true};
+    convert_kernels_for(self->context->isa, self->precision)->measure(field, elements, &range);
+    return range.highest;
+}
+
+typedef struct patch_job {
+    const backend *owner;
+    const patch *where;
+    char *large, *small;
+    bool pasting;
+    int inner; /* the small field's axis that runs along the large one's rows */
+} patch_job;
+
+/* A line of the patch lies in one row of the large field, in two pieces if it wraps around. */
+static void move_lines(const void *argument, int64_t first, int64_t end, int worker, double *sums) {
+    (void)worker, (void)sums;
+    const patch_job *job = argument;
+    const backend *self = job->owner;
+    const patch *where = job->where;
+    const vector_kernels *kernels = vector_kernels_for(self->context->isa, self->precision);
+    const int64_t *size = where->small.size.n, *period = where->large.size.n;
+    const int64_t steps[] = {grid_row(&where->small, 1, 0), where->small.stride, 1};
+    const int slow = job->inner == AXIS_Z ? AXIS_Y : AXIS_Z;
+    const int fast = job->inner == AXIS_X ? AXIS_Y : AXIS_X;
+    for (int64_t line = first; line < end; line++) {
+        extent at = where->origin;
+        at.n[where->along[slow]] += line / size[fast];
+        at.n[where->along[fast]] += line % size[fast];
+        const int64_t row = grid_row(&where->large, wrap64(at.n[AXIS_Z], period[AXIS_Z]),
+                                     wrap64(at.n[AXIS_Y], period[AXIS_Y]));
+        const int64_t start = line / size[fast] * steps[slow] + line % size[fast] * steps[fast];
+        for (int64_t done = 0, count; done < size[job->inner]; done += count) {
+            const int64_t x = wrap64(at.n[AXIS_X] + done, period[AXIS_X]), step = steps[job->inner];
+            char *large = job->large + bytes_in(self, row + x);
+            char *small = job->small + bytes_in(self, start + done * step);
+            count = min64(size[job->inner] - done, period[AXIS_X] - x);
+            if (job->pasting)
+                kernels->move(large, 1, small, step, count, true);
+            else
+                kernels->move(small, step, large, 1, count, false);
+        }
+    }
+}
+
+static void move_patch(patch_job job) {
+    while (job.where->along[job.inner] != AXIS_X)
+        job.inner++;
+    const extent size = job.where->small.size;
+    besag_context *context = job.owner->context;
+    for_ranges(context, pool_workers(context, extent_count(size)),
+               extent_count(size) / size.n[job.inner], ROWS_PER_TASK, move_lines, &job);
+}
+
+static void cut(backend *self, const patch *where, const void *large, void *small) {
+    move_patch((patch_job){self, where, (char *)large, small, .pasting = false});
+}
+
+static void paste(backend *self, const patch *where, void *large, const void *small) {
+    move_patch((patch_job){self, where, large, (char *)small, .pasting = true});
+}
+
+static void *plan(backend *self, extent size, bool stack) {
+    return fourier_plan_new(&self->memory, self->precision, size, stack);
+}
+
+static double filter(backend *self, const void *transform, const fourier_filter *what) {
+    (void)self;
+    return fourier_run(transform, what);
+}
+
+static void solve_toeplitz(backend *self, const void *transform, void *field, const void *spectra) {
+    (void)self;
+    fourier_solve_toeplitz(transform, field, spectra);
+}
+
+typedef struct pairwise_job {
+    const pairwise_kernels *kernels;
+    const pairwise_field *field;
+    const pairwise_sweep *sweep; /* NULL for the curvature */
+    char *scratch;
+    size_t scratch_bytes;
+    const void *x, *u, *v;
+} pairwise_job;
+
+static void pairwise_rows(const void *argument, int64_t first, int64_t end, int worker,
+                          double *sums) {
+    const pairwise_job *job = argument;
+    if (job->sweep)
+        job->kernels->sweep(job->field, job->sweep, first, end,
+                            job->scratch + (size_t)worker * job->scratch_bytes, sums);
+    else
+        job->kernels->curvature(job->field, job->x, job->u, job->v, first, end, sums);
+}
+
+static totals run_pairwise_job(const backend *self, pairwise_job job) {
+    const extent window = job.field->window;
+    job.kernels = pairwise_kernels_for(self->context->isa, self->precision);
+    return for_ranges(self->context, pool_workers(self->context, extent_count(window)),
+                      extent_rows(window), ROWS_PER_TASK, pairwise_rows, &job);
+}
+
+/* The state is the sweeps' scratch memory. All the sweeps of one back end are on the same field. */
+static totals sweep_pairs(backend *self, const pairwise_field *field, const pairwise_sweep *sweep) {
+    const size_t bytes =
+        bytes_in(self, PAIRWISE_SCRATCH_ROWS * (field->layout.stride + PAIRWISE_MARGIN));
+    if (!self->state)
+        self->state = arena_take(&self->memory,
+                                 pool_workers(self->context, extent_count(field->window)), bytes);
+    if (!self->state)
+        return (totals){{0}};
+    return run_pairwise_job(
+        self, (pairwise_job){
+                  .field = field, .sweep = sweep, .scratch = self->state, .scratch_bytes = bytes});
+}
+
+static totals pairs_curvature(backend *self, const pairwise_field *field, const void *x,
+                              const void *u, const void *v) {
+    return run_pairwise_job(self, (pairwise_job){.field = field, .x = x, .u = u, .v = v});
+}
+
+static void close_cpu(backend *self) {
+    arena_free(&self->memory);
+    self->state = NULL;
+}
+
+backend backend_on_cpu(besag_context *context, besag_type precision) {
+    static const backend_functions functions = {
+        .layout = layout,
+        .reserve = reserve,
+        .allocate = allocate,
+        .clear = clear,
+        .fetch = in_place,
+        .stage = in_place,
+        .commit = commit,
+        .cut = cut,
+        .paste = paste,
+        .dots = dots,
+        .combine = combine,
+        .advance = advance,
+        .plan = plan,
+        .filter = filter,
+        .solve_toeplitz = solve_toeplitz,
+        .pairwise_sweep = sweep_pairs,
+        .pairwise_curvature = pairs_curvature,
+        .largest = largest,
+        .close = close_cpu,
+    };
+    return (backend){&functions, context, precision, arena_on(context), NULL};
+}

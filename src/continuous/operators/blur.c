@@ -1,0 +1,115 @@
+/* Both boundaries use a circular convolution H. With unknown borders the grid is padded until no
+ * light wraps into the frame, and A is H followed by cutting out the frame. With circular ones A is
+ * H itself; its data then stay in the Fourier domain, which halves the transforms. */
+#include "continuous/operators/blur.h"
+
+#include <math.h>
+
+#include "continuous/transfer.h"
+#include "signal/fft_plan.h"
+
+/* The border's systems serve as long as the stiffness stays within this factor of theirs. */
+static const double BORDER_TOLERANCE = 2.5;
+
+static double run(const blur_operator *self, fourier_filter filter) {
+    filter.transfer = self->transfer;
+    filter.prior = self->prior_transfer;
+    return self->base.space->call->filter(self->base.space, self->plan, &filter);
+}
+
+static void forward(const linear_operator *base, const void *x, void *data) {
+    const blur_operator *self = (const blur_operator *)base;
+    run(self, (fourier_filter){SPECTRAL_BLUR,
+                               .a = {x, data, false, self->data_is_spectrum, self->observed}});
+}
+
+static void adjoint(const linear_operator *base, const void *data, void *x) {
+    const blur_operator *self = (const blur_operator *)base;
+    run(self, (fourier_filter){SPECTRAL_ADJOINT,
+                               .a = {data, x, self->data_is_spectrum, false, base->domain}});
+}
+
+static void prepare(linear_operator *base, const stencil *hessian, void *scratch) {
+    blur_operator *self = (blur_operator *)base;
+    backend *space = base->space;
+    self->prior_transfer = space->call->allocate(space, grid_elements(&base->layout) / 2);
+    self->outside = border_new(space, base->layout, self->observed);
+    field_from_stencil(space, scratch, base->layout, hessian);
+    if (space->memory.status == BESAG_OK)
+        run(self, (fourier_filter){SPECTRAL_SET_PRIOR,
+                                   .a = {scratch, scratch, .target_is_spectrum = true},
+                                   .as_multiplier = true});
+}
+
+static void tune_border(blur_operator *self, double stiffness, void *scratch) {
+    run(self,
+        (fourier_filter){SPECTRAL_LEFTOVER, .a = {NULL, scratch, .window = self->base.layout.size},
+                         .stiffness = stiffness, .as_multiplier = true});
+    border_set_system(self->base.space, &self->outside, scratch);
+    self->border_stiffness = stiffness;
+}
+
+static double descend(linear_operator *base, double stiffness, bool afresh, const void *residual,
+                      void *direction, void *measured) {
+    blur_operator *self = (blur_operator *)base;
+    const bool spectral = self->data_is_spectrum;
+    fourier_filter step = {SPECTRAL_DESCEND, .a = {direction, direction, .window = base->domain},
+                           .b = {residual, measured, spectral, spectral, self->observed},
+                           .stiffness = stiffness};
+    if (self->outside.count == 0)
+        return run(self, step);
+
+    if (afresh || fabs(log(stiffness / self->border_stiffness)) > log(BORDER_TOLERANCE))
+        tune_border(self, stiffness, measured);
+    fourier_filter correction = step;
+    correction.formula = SPECTRAL_CORRECT;
+    correction.b.source = measured;
+    step.a.target_is_spectrum = correction.a.source_is_spectrum = true;
+    step.b.window = base->layout.size;
+
+    const double uncorrected = run(self, step);
+    border_solve(base->space, &self->outside, measured);
+    return uncorrected + run(self, correction);
+}
+
+blur_operator blur_new(backend *space, const blur_setup *setup) {
+    const bool circular = setup->boundary == BESAG_BOUNDARY_CIRCULAR;
+    blur_operator self = {.base = {.space = space,
+                                   .domain = setup->observed,
+                                   .norm = stencil_absolute_sum(setup->kernel),
+                                   .forward = forward,
+                                   .adjoint = adjoint,
+                                   .prepare = prepare,
+                                   .descend = descend},
+                          .observed = setup->observed,
+                          .data_is_spectrum = circular && !setup->data_as_pixels};
+
+    /* Centring the kernel on its last element puts the frame at the origin of the grid. */
+    stencil kernel = *setup->kernel;
+    extent period = setup->observed;
+    for (int axis = 0; !circular && axis < DIMENSIONS; axis++) {
+        const int64_t reach = kernel.size.n[axis] - 1;
+        self.origin.n[axis] = reach - kernel.centre.n[axis];
+        kernel.centre.n[axis] = reach;
+        self.base.domain.n[axis] += reach;
+        period.n[axis] = fft_good_length(self.base.domain.n[axis]);
+    }
+
+    const grid layout = self.base.layout = space->call->layout(space, period);
+    const int64_t elements = grid_elements(&layout);
+    space->call->reserve(space, (int64_t)((1 + setup->other_fields) * (double)elements) +
+                                    border_elements(space, layout, self.observed));
+    self.transfer = space->call->allocate(space, elements);
+    self.plan = space->call->plan(space, period, false);
+    field_from_stencil(space, self.transfer, layout, &kernel);
+    if (space->memory.status == BESAG_OK)
+        run(&self, (fourier_filter){SPECTRAL_KEEP,
+                                    .a = {self.transfer, self.transfer, .target_is_spectrum = true},
+                                    .as_multiplier = true});
+    return self;
+}
+
+void blur_encode(const blur_operator *self, void *field) {
+    if (self->data_is_spectrum)
+        run(self, (fourier_filter){SPECTRAL_KEEP, .a = {field, field, .target_is_spectrum = true}});
+}

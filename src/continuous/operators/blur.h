@@ -1,0 +1,34 @@
+/* Convolution with a kernel, as a linear operator. */
+#pragma once
+
+#include <besag/restore.h>
+
+#include "continuous/operators/border.h"
+#include "continuous/problem.h"
+
+typedef struct blur_setup {
+    const stencil *kernel;
+    extent observed;
+    besag_boundary boundary;
+    bool data_as_pixels; /* otherwise data are held in whichever form is quickest */
+    double other_fields; /* how many the caller will allocate, so that one block holds all */
+} blur_setup;
+
+/* With unknown borders x covers every pixel whose light reaches the frame, and so is larger than
+ * the observation by the kernel's size minus one. */
+typedef struct blur_operator {
+    linear_operator base;
+    extent observed;
+    extent origin; /* the pixel of x that lies under the observation's first */
+
+    bool data_is_spectrum;
+    void *plan, *transfer, *prior_transfer;
+    border outside;
+    double border_stiffness; /* what the border's systems were made for */
+} blur_operator;
+
+/* Failure shows in the back end. */
+blur_operator blur_new(backend *space, const blur_setup *setup);
+
+/* Turns a field of observed pixels into data, in place. */
+void blur_encode(const blur_operator *self, void *field);

@@ -1,0 +1,58 @@
+/* What a continuous solver sees. It minimises
+ *
+ *     f(x) = |A x - y|^2 / 2 + R(x),
+ *
+ * in units where the noise has a standard deviation of one. */
+#pragma once
+
+#include "continuous/backend.h"
+#include "signal/stencil.h"
+
+typedef struct linear_operator linear_operator;
+
+/* The measurement A. Fields and data both have grid_elements(&layout) elements, but only the
+ * operator knows what the elements of data mean. */
+struct linear_operator {
+    backend *space;
+    grid layout;
+    extent domain; /* the window of x */
+    double norm;   /* an upper bound on |A| */
+
+    void (*forward)(const linear_operator *self, const void *x, void *data);
+    void (*adjoint)(const linear_operator *self, const void *data, void *x);
+
+    /* Readies `descend` for priors whose Hessian is about a multiple of this stencil, L. `scratch`
+     * is a field. */
+    void (*prepare)(linear_operator *self, const stencil *hessian, void *scratch);
+
+    /* On entry `direction` holds the prior's gradient, so that g = A' residual + direction. On
+     * return it holds z, close to (A'A + stiffness L)^-1 g, and `measured` holds A z. Returns
+     * <g, z>. With `afresh`, nothing is kept from earlier calls. */
+    double (*descend)(linear_operator *self, double stiffness, bool afresh, const void *residual,
+                      void *direction, void *measured);
+};
+
+typedef struct prior_value {
+    double energy;
+    double stiffness; /* the multiple of `hessian` that is most like the surrogate's Hessian */
+} prior_value;
+
+typedef struct prior prior;
+
+/* The regulariser R. Its surrogate at x is a quadratic that touches R there and lies above it. */
+struct prior {
+    stencil hessian;
+    double usual_stiffness; /* a guess, for when there is no x yet */
+
+    prior_value (*gradient)(const prior *self, const void *x, void *gradient);
+
+    /* u'Wu, u'Wv and v'Wv for the surrogate's Hessian W at x, to within 15%. */
+    totals (*curvature)(const prior *self, const void *x, const void *u, const void *v);
+};
+
+/* What a solver did. */
+typedef struct solver_history {
+    besag_stop stop;
+    int64_t iterations;
+    double *energies; /* f at the start and after each iteration */
+} solver_history;
