@@ -14,13 +14,20 @@ add_library(besag_objects OBJECT ${sources})
 target_link_libraries(besag_objects PRIVATE besag_build)
 set(besag_all_objects $<TARGET_OBJECTS:besag_objects> ${besag_kernel_objects})
 
+if(BESAG_CUDA)
+  include(cmake/Cuda.cmake)
+endif()
+
 add_library(besag_internal STATIC ${besag_all_objects})
 target_link_libraries(besag_internal PUBLIC besag_build)
 
 add_library(besag_shared SHARED ${besag_all_objects})
 target_link_libraries(besag_shared PRIVATE besag_build)
-set_target_properties(besag_shared PROPERTIES OUTPUT_NAME besag)
+target_include_directories(besag_shared INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+set_target_properties(besag_shared PROPERTIES OUTPUT_NAME besag EXPORT_NAME besag)
 
-if(SKBUILD)
-  install(TARGETS besag_shared LIBRARY DESTINATION besag)
+# A wheel cannot hold symbolic links. Before 1.0, a minor version may break the interface.
+if(NOT SKBUILD)
+  set_target_properties(besag_shared PROPERTIES VERSION ${PROJECT_VERSION}
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()

@@ -1,0 +1,14 @@
+/* Every command, in the order of the help. */
+#pragma once
+
+#include "command.h"
+
+/* clang-format off */
+#define FOR_EACH_COMMAND(X) \
+    X(deblur) \
+    X(blur)
+/* clang-format on */
+
+#define DECLARE_COMMAND(name) extern const command name##_command;
+FOR_EACH_COMMAND(DECLARE_COMMAND)
+#undef DECLARE_COMMAND

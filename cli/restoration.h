@@ -1,0 +1,44 @@
+/* What the commands that turn one image into another share. They declare the arguments "image"
+ * and "output", and may declare "kernel" and "float". */
+#pragma once
+
+#include "command.h"
+#include "images/formats.h"
+
+#define IMAGE_ARGUMENT(text) \
+    { .name = "image", .value = "IMAGE", .help = (text), .positional = true, .required = true }
+#define KERNEL_ARGUMENT(is_required)                                                              \
+    {                                                                                             \
+        .name = "kernel", .value = "FILE", .letter = 'k', .required = (is_required),              \
+        .repeats = true,                                                                          \
+        .help = "The picture that one point of light makes: an image or a text matrix, or - for " \
+                "standard input. Repeat it for one kernel a channel"                              \
+    }
+#define OUTPUT_ARGUMENT                                                          \
+    {                                                                            \
+        .name = "output", .value = "FILE", .letter = 'o', .required = true,      \
+        .help = "The result. Its extension picks the format: " FORMAT_EXTENSIONS \
+    }
+#define FLOAT_ARGUMENT \
+    { .name = "float", .help = "Write floating point, so that no value is rounded or clipped" }
+
+typedef struct restoration {
+    job *task;
+    image picture;
+    image kernel; /* has no pixels unless the user gave one */
+    besag_array result;
+    const format *output_format;
+    double spacing[BESAG_MAX_AXES];
+} restoration;
+
+/* Reads the inputs and checks that the output can be written. Where the user left the options
+ * `axes` and `spacing` alone, they are set from the file; `spacing` may be NULL. */
+bool restoration_read(restoration *work, job *task, const char **axes, besag_reals *spacing);
+
+/* Makes room for the result, which has the image's rank. */
+bool restoration_make_result(restoration *work, const int64_t *shape);
+
+/* Adds what the format clips to `saturated`, and tells the user of any loss. */
+bool restoration_write(restoration *work, int64_t *saturated);
+
+void restoration_free(restoration *work);
