@@ -14,7 +14,7 @@ static const size_t LONGEST_STREAM = (size_t)1 << 32;
 
 /* The only global state: a signal handler has no other way to find the half-written file. */
 static char temporary[PATH_MAX];
-static volatile sig_atomic_t temporary_exists;
+static volatile sig_atomic_t temporary_exists, on_terminal;
 
 static bool refuse_with_errno(failure *why) {
     return refuse(why, "%s", strerror(errno));
@@ -168,7 +168,7 @@ bool system_errors_go_to_terminal(void) {
 /* Dying of the signal itself, not by exit, lets a shell's loop stop too. */
 static void clean_up_and_die(int number) {
     remove_temporary();
-    if (isatty(STDERR_FILENO))
+    if (on_terminal)
         (void)!write(STDERR_FILENO, CLEAR_LINE, sizeof CLEAR_LINE - 1);
     signal(number, SIG_DFL);
     raise(number);
@@ -176,6 +176,7 @@ static void clean_up_and_die(int number) {
 
 void system_watch_signals(void) {
     static const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+    on_terminal = system_errors_go_to_terminal();
     for (size_t i = 0; i < sizeof fatal / sizeof *fatal; i++)
         if (signal(fatal[i], clean_up_and_die) == SIG_IGN)
             signal(fatal[i], SIG_IGN); /* as under nohup */

@@ -42,7 +42,7 @@ static const struct signature {
 #undef STARTS
 };
 
-static image_reader *reader_for(bytes file) {
+image_reader *reader_for(bytes file) {
     for (const struct signature *each = signatures; each->read; each++)
         if (file.size >= each->size && memcmp(file.data, each->start, each->size) == 0)
             return each->read;

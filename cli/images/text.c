@@ -14,6 +14,7 @@
 
 #define BLANKS " \t\v\f\xc2\xa0" /* with UTF-8's no-break space */
 #define SEPARATORS ",;|"
+#define DELIMITERS BLANKS SEPARATORS "\""
 
 enum { LONGEST_NUMBER = 400, LONGEST_QUOTE = 24, LONGEST_TEXT = 1 << 28 };
 
@@ -28,10 +29,8 @@ typedef struct matrix {
 } matrix;
 
 typedef struct row {
-    int64_t numbers, words, indent; /* the last counts empty cells before the first number */
-    bool gap;                       /* an empty cell between two numbers */
-    const char *first_word;
-    int first_word_length;
+    int64_t numbers, indent; /* the last counts empty cells before the first number */
+    bool gap;                /* an empty cell between two numbers */
 } row;
 
 static bool is_digit(char c) {
@@ -44,9 +43,9 @@ static bool is_one_of(char c, const char *set) {
 
 /* Whether two cells are parted without a comma, as in "0,5 0,25" or "0,5;0,25". */
 static bool parts_without_commas(const char *text) {
-    for (text += strspn(text, BLANKS SEPARATORS "\""); *text;) {
-        text += strcspn(text, BLANKS SEPARATORS "\"");
-        const size_t gap = strspn(text, BLANKS SEPARATORS "\"");
+    for (text += strspn(text, DELIMITERS); *text;) {
+        text += strcspn(text, DELIMITERS);
+        const size_t gap = strspn(text, DELIMITERS);
         if (text[gap] && !memchr(text, ',', gap))
             return true;
         text += gap;
@@ -55,10 +54,10 @@ static bool parts_without_commas(const char *text) {
 }
 
 static size_t cell_length(const char *text, bool decimal_comma) {
-    size_t length = strcspn(text, BLANKS SEPARATORS "\"");
+    size_t length = strcspn(text, DELIMITERS);
     while (decimal_comma && text[length] == ',' && is_digit(text[length + 1]) && length > 0 &&
            is_digit(text[length - 1]))
-        length += 1 + strcspn(text + length + 1, BLANKS SEPARATORS "\"");
+        length += 1 + strcspn(text + length + 1, DELIMITERS);
     return length;
 }
 
@@ -120,39 +119,38 @@ static bool scan_cells(matrix *found, const char *text, row *seen, failure *why)
             continue;
         }
         double value;
-        if (parse_number(found, text, length, &value)) {
-            seen->indent = seen->numbers ? seen->indent : separators;
-            seen->gap |= seen->numbers++ > 0 && separators > 1;
-            found->tight_commas |= text[length] == ',' && is_digit(text[length + 1]);
-            if (!append(found, value, why))
-                return false;
-        } else if (seen->words++ == 0) {
-            seen->first_word = text;
-            seen->first_word_length = length < LONGEST_QUOTE ? (int)length : LONGEST_QUOTE;
-        }
+        if (!parse_number(found, text, length, &value))
+            return refuse(why, "line %" PRId64 " has '%.*s', which is not a number", found->line,
+                          length < LONGEST_QUOTE ? (int)length : LONGEST_QUOTE, text);
+        seen->indent = seen->numbers ? seen->indent : separators;
+        seen->gap |= seen->numbers++ > 0 && separators > 1;
+        found->tight_commas |= text[length] == ',' && is_digit(text[length + 1]);
+        if (!append(found, value, why))
+            return false;
         text += length;
         separators = 0;
     }
     return true;
 }
 
-static bool read_row(matrix *found, const char *text, failure *why) {
-    const matrix before = *found;
-    row seen = {0};
-    if (!scan_cells(found, text, &seen, why))
-        return false;
-    /* A first row that is mostly numbers has a slip of the pen, and is not a title. */
-    if (seen.words > 0 && (found->rows > 0 || seen.numbers > seen.words))
-        return refuse(why, "line %" PRId64 " has '%.*s', which is not a number", found->line,
-                      seen.first_word_length, seen.first_word);
-    if (seen.words > 0 || seen.numbers == 0) {
-        double *values = found->values;
-        const int64_t room = found->room;
-        *found = before;
-        found->values = values;
-        found->room = room;
-        return true;
+/* A line that is mostly numbers is a row with a slip of the pen, not a title. */
+static bool is_title(const char *text) {
+    int64_t numbers_less_words = 0;
+    for (text += strspn(text, DELIMITERS); *text; text += strspn(text, DELIMITERS)) {
+        const size_t length = cell_length(text, false);
+        double value;
+        numbers_less_words += parse_number(&(matrix){0}, text, length, &value) ? 1 : -1;
+        text += length;
     }
+    return numbers_less_words <= 0;
+}
+
+static bool read_row(matrix *found, const char *text, failure *why) {
+    row seen = {0};
+    if ((found->rows > 0 || !is_title(text)) && !scan_cells(found, text, &seen, why))
+        return false;
+    if (seen.numbers == 0)
+        return true;
     if (found->rows++ == 0) {
         found->columns = seen.numbers;
         found->indent = seen.indent;
@@ -170,6 +168,14 @@ static bool read_row(matrix *found, const char *text, failure *why) {
     return true;
 }
 
+/* A spreadsheet's #N/A or #DIV/0! is a bad cell, and must not hide its row. */
+static bool starts_comment(const char *at, const char *row_start) {
+    if (*at != '#')
+        return *at == '%' && at == row_start;
+    const size_t length = strspn(at + 1, "ABCDEFGHIJKLMNOPQRSTUVWXYZ/0");
+    return !(length > 0 && is_one_of(at[1 + length], "!?")) && strncmp(at, "#N/A", 4) != 0;
+}
+
 /* Cuts the text into rows, in place. Inside two brackets a row may run over several lines. */
 static bool read_rows(matrix *found, char *text, failure *why) {
     int64_t depth = 0;
@@ -178,7 +184,7 @@ static bool read_rows(matrix *found, char *text, failure *why) {
     for (char *at = text;; at++) {
         const char c = *at;
         const bool line_ends = c == '\n' || (c == '\r' && at[1] != '\n');
-        comment = c && !line_ends && (comment || c == '#' || (c == '%' && at == text));
+        comment = c && !line_ends && (comment || starts_comment(at, text));
         if (comment || c == '\r' || c == '\n')
             *at = ' ';
         if (comment)
@@ -192,6 +198,7 @@ static bool read_rows(matrix *found, char *text, failure *why) {
         }
         if (!c)
             return true;
+        comment = depth == 1 && c == ']' && (at[1] == ')' || strncmp(at + 1, ", dtype", 7) == 0);
         depth += opens - (c == ']' && depth > 0);
         if (depth >= 3)
             return refuse(why, "a text matrix has two axes; save more as .npy or .tif");

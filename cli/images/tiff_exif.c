@@ -99,6 +99,20 @@ bool tiff_read_exif(bytes file, image *picture, failure *why) {
     return true;
 }
 
+/* libexif leaves floating point alone, since the standard has none; but Pillow writes it. */
+static void use_host_order(ExifData *parsed) {
+    const bool big_endian = exif_data_get_byte_order(parsed) == EXIF_BYTE_ORDER_MOTOROLA;
+    for (int i = 0; i < EXIF_IFD_COUNT; i++)
+        for (unsigned j = 0; j < parsed->ifd[i]->count; j++) {
+            const ExifEntry *entry = parsed->ifd[i]->entries[j];
+            if (entry->format == EXIF_FORMAT_FLOAT || entry->format == EXIF_FORMAT_DOUBLE)
+                copy_ordered(entry->data, entry->data, entry->size,
+                             exif_format_get_size(entry->format), big_endian);
+        }
+    exif_data_set_byte_order(parsed,
+                             HOST_IS_BIG_ENDIAN ? EXIF_BYTE_ORDER_MOTOROLA : EXIF_BYTE_ORDER_INTEL);
+}
+
 /* The EXIF goes right after the header, where its offsets hold as they are. */
 bool tiff_write_exif(TIFF *tiff, const image *picture, failure *why) {
     ExifData *parsed = exif_parse(picture);
@@ -110,8 +124,7 @@ bool tiff_write_exif(TIFF *tiff, const image *picture, failure *why) {
             memchr(entry->data, 0, entry->size))
             TIFFSetField(tiff, text_tags[i], entry->data);
     }
-    exif_data_set_byte_order(parsed, TIFFIsBigEndian(tiff) ? EXIF_BYTE_ORDER_MOTOROLA
-                                                           : EXIF_BYTE_ORDER_INTEL);
+    use_host_order(parsed);
     image holder = {0};
     if (!exif_store(&holder, parsed, why))
         return false;

@@ -58,6 +58,6 @@ TIFF *tiff_open(FILE *stream, const char *mode, failure *why) {
     }
     TIFFOpenOptionsFree(options);
     if (!tiff && !why->message[0])
-        failure_set(why, "it could not be opened as TIFF");
+        failure_set(why, "the TIFF is damaged or too large");
     return tiff;
 }
