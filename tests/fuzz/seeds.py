@@ -1,0 +1,45 @@
+"""Writes small valid files for the fuzzers to start from: seeds.py FOLDER."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import tifffile
+from PIL import Image
+
+TIFFS = [
+    {"tile": (16, 16), "compression": "zlib", "photometric": "rgb"},
+    {"imagej": True, "resolution": (2, 3), "metadata": {"axes": "ZCYX", "spacing": 2}},
+    {"ome": True, "metadata": {"axes": "CZYX", "PhysicalSizeX": 1, "PhysicalSizeY": 2}},
+    {"photometric": "miniswhite", "byteorder": ">", "bigtiff": True},
+    {"photometric": "rgb", "planarconfig": "separate", "metadata": {"axes": "TSYX"}},
+]
+TEXTS = ["Title\r\n1,2\r\n3,4e-1\r\n", "[[1, 2],\n [3, 1/4]]", '0,5;"1,25"; # note\n', "[1 2; 3 4]"]
+
+
+def main(folder):
+    def path(kind, name):
+        (folder / kind).mkdir(parents=True, exist_ok=True)
+        return folder / kind / name
+
+    stack = np.arange(2 * 3 * 4 * 3, dtype=np.uint8).reshape(2, 3, 4, 3)
+    picture, exif = Image.fromarray(stack[0]), Image.Exif()
+    exif.update({0x0112: 6, 0x010F: "maker", 0x8769: {0xA002: 4, 0x829A: 0.5}})
+    for mode in "1", "L", "P", "LA", "RGB", "RGBA":
+        picture.convert(mode).save(path("png", f"{mode}.png"), exif=exif, dpi=(72, 96))
+        picture.convert(mode).save(path("tiff", f"{mode}.tif"), exif=exif)
+    for mode in "L", "RGB":
+        picture.convert(mode).save(path("jpeg", f"{mode}.jpg"), exif=exif, icc_profile=b"profile")
+        picture.convert(mode).save(path("pnm", f"{mode}.ppm"))
+    picture.convert("F").save(path("pfm", "grey.pfm"))
+    path("pnm", "plain.pgm").write_text("P2\n# note\n2 2\n999\n1 2 3 4\n")
+    for i, options in enumerate(TIFFS):
+        tifffile.imwrite(path("tiff", f"{i}.tif"), stack.astype("Hf"[i % 2]), **options)
+    for i, array in enumerate([stack[0], stack.T.astype(">f2"), stack[0, 0] / 3]):
+        np.save(path("npy", f"{i}.npy"), array)
+    for i, text in enumerate(TEXTS):
+        path("text", f"{i}.txt").write_text(text)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
