@@ -1,0 +1,52 @@
+"""Checks that each folder includes only what lies below it."""
+
+import os
+import re
+from pathlib import Path
+
+# A folder may include itself, these, and all that they may.
+BELOW = {
+    "include": [],
+    "src/base": ["include"],
+    "src/kernels": ["src/base"],
+    "src/signal": ["src/kernels"],
+    "src/continuous": ["src/signal"],
+    "src/discrete": ["src/signal"],
+    "src/cuda": ["src/continuous"],
+    "src/learn": ["src/continuous", "src/discrete"],
+    "src/tasks": ["src/learn", "src/cuda"],
+    "src/formats": ["src/base"],
+    "cli": ["include"],
+    "examples": ["include"],
+}
+SYSTEM_HEADER = re.compile(r"(unistd|fcntl|signal|pthread|sched|dlfcn|dirent|sys/\w+)\.h")
+MAY_CALL_THE_SYSTEM = ("src/base/", "cli/system.c")
+
+
+def layer_of(path):
+    return next((layer for layer in BELOW if path.is_relative_to(layer)), None)
+
+
+def reach(layer):
+    return {layer}.union(*map(reach, BELOW[layer]))
+
+
+def fault(path, layer, header):
+    if SYSTEM_HEADER.fullmatch(header) and not str(path).startswith(MAY_CALL_THE_SYSTEM):
+        return f"only {' and '.join(MAY_CALL_THE_SYSTEM)} may call the operating system"
+    roots = [path.parent, *(["cli"] if layer == "cli" else []), "include", "src"]
+    places = (Path(os.path.normpath(Path(root, header))) for root in roots)
+    target = next((place for place in places if place.is_file()), None)
+    if target and layer_of(target) not in reach(layer):
+        return f"{layer} may include only {', '.join(sorted(reach(layer)))}"
+    return None
+
+
+def violations(files):
+    for path in files:
+        layer = layer_of(path)
+        if layer is None and path.is_relative_to("src"):
+            yield f"{path}: its folder has no place in .ci/layers.py"
+        for header in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', path.read_text(), re.M):
+            if layer and (cause := fault(path, layer, header)):
+                yield f"{path}: includes {header}, but {cause}"

@@ -1,0 +1,96 @@
+# The front door. docs/installing.md describes each target.
+
+PREFIX ?= /usr/local
+PYTHON ?= python3
+CMAKE_FLAGS ?=
+
+CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell getconf _NPROCESSORS_ONLN)
+VENV = .venv/ready
+QUICK_BUILD = -DCMAKE_C_FLAGS_RELEASE="-O1 -g1"
+SANITIZED = -DBESAG_SANITIZE=address,undefined $(QUICK_BUILD)
+
+# $(call c_tests,FOLDER,FLAGS) builds and runs the C tests in build/FOLDER.
+c_tests = $(CONFIGURE) -B build/$(1) -DBESAG_TESTS=ON -DBESAG_COMMAND=OFF $(2) && \
+          cmake --build build/$(1) --target besag_tests && $(CTEST) --test-dir build/$(1)
+
+.PHONY: all demo test test-sanitized test-threads test-clang test-arm64 test-install fuzz lint \
+        install deb bench clean
+.NOTPARALLEL:
+
+all:
+	@.ci/packages build
+	$(CONFIGURE) -B build -DCMAKE_INSTALL_PREFIX=$(PREFIX)
+	cmake --build build
+
+# In this environment, `import besag` uses the checkout and the library in build/.
+$(VENV): tests/requirements.txt
+	@.ci/packages python
+	$(PYTHON) -m venv .venv
+	.venv/bin/pip install --quiet --disable-pip-version-check -r $<
+	printf '%s\n' "$(CURDIR)/python" \
+	    'import os; os.environ.setdefault("BESAG_LIBRARY", "$(CURDIR)/build/libbesag.so")' \
+	    > "$$(.venv/bin/python -c 'import site; print(site.getsitepackages()[0])')/besag.pth"
+	touch $@
+
+demo: all $(VENV)
+	.venv/bin/python examples/demo.py build/besag build/demo
+
+test: $(VENV)
+	@.ci/packages build test
+	$(CONFIGURE) -B build -DBESAG_TESTS=ON
+	cmake --build build
+	$(CTEST) --test-dir build
+	.venv/bin/pytest -q
+
+test-sanitized:
+	@.ci/packages build test
+	$(call c_tests,sanitized,$(SANITIZED))
+
+test-threads:
+	@.ci/packages build test clang
+	$(call c_tests,threads,-DCMAKE_C_COMPILER=clang -DBESAG_SANITIZE=thread $(QUICK_BUILD))
+
+test-clang:
+	@.ci/packages build test clang
+	$(call c_tests,clang,-DCMAKE_C_COMPILER=clang)
+
+test-arm64:
+	@.ci/packages build arm64
+	$(call c_tests,arm64,--toolchain cmake/arm64.cmake)
+
+test-install: all $(VENV)
+	@.ci/packages deb
+	tests/install/run
+
+fuzz: $(VENV)
+	@.ci/packages build clang
+	$(CONFIGURE) -B build/fuzz -DCMAKE_C_COMPILER=clang -DBESAG_FUZZ=ON $(SANITIZED)
+	cmake --build build/fuzz --target besag_fuzzers
+	tests/fuzz/run build/fuzz $(or $(FUZZ_SECONDS),30) $(ONLY)
+
+lint: $(VENV)
+	@.ci/packages build test lint
+	$(CONFIGURE) -B build -DBESAG_TESTS=ON
+	.venv/bin/python .ci/lint.py
+
+install: all
+	cmake --install build
+
+deb: all
+	@.ci/packages deb
+	cd build && cpack
+
+build/bench-env/ready: bench/requirements.txt
+	@.ci/packages python
+	$(PYTHON) -m venv build/bench-env
+	build/bench-env/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+bench: all build/bench-env/ready
+	build/bench-env/bin/pip install --quiet --disable-pip-version-check .
+	cmake --build build --target besag_bench
+	build/bench-env/bin/python bench/run.py $(if $(DATA),--data $(DATA)) $(ONLY)
+
+clean:
+	rm -rf build dist .venv
