@@ -48,8 +48,8 @@ test-sanitized:
 	$(call c_tests,sanitized,$(SANITIZED))
 
 test-threads:
-	@.ci/packages build test clang
-	$(call c_tests,threads,-DCMAKE_C_COMPILER=clang -DBESAG_SANITIZE=thread $(QUICK_BUILD))
+	@.ci/packages build test
+	$(call c_tests,threads,-DBESAG_SANITIZE=thread $(QUICK_BUILD))
 
 test-clang:
 	@.ci/packages build test clang

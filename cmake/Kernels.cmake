@@ -33,6 +33,9 @@ foreach(element IN LISTS kernel_elements)
                                ELEMENT_${element} KERNEL_ELEMENT=${element} KERNEL_ISA=${isa})
     # Strict C11 would otherwise forbid fused multiply-adds.
     target_compile_options(${variant} PRIVATE ${${isa}_flags} -ffp-contract=fast -fno-trapping-math)
+    if(BESAG_FUZZ) # no reader runs a kernel, and clang takes minutes to instrument them
+      target_compile_options(${variant} PRIVATE -fno-sanitize=all -w)
+    endif()
     list(APPEND besag_kernel_objects $<TARGET_OBJECTS:${variant}>)
   endforeach()
 endforeach()

@@ -26,10 +26,12 @@ def main(folder):
     picture, exif = Image.fromarray(stack[0]), Image.Exif()
     exif.update({0x0112: 6, 0x010F: "maker", 0x8769: {0xA002: 4, 0x829A: 0.5}})
     for mode in "1", "L", "P", "LA", "RGB", "RGBA":
-        picture.convert(mode).save(path("png", f"{mode}.png"), exif=exif, dpi=(72, 96))
-        picture.convert(mode).save(path("tiff", f"{mode}.tif"), exif=exif)
+        picture.convert(mode).save(path("png", f"{mode}.png"), exif=exif.tobytes(), dpi=(72, 96))
+        picture.convert(mode).save(path("tiff", f"{mode}.tif"), exif=exif.tobytes())
     for mode in "L", "RGB":
-        picture.convert(mode).save(path("jpeg", f"{mode}.jpg"), exif=exif, icc_profile=b"profile")
+        picture.convert(mode).save(
+            path("jpeg", f"{mode}.jpg"), exif=exif.tobytes(), icc_profile=b"profile"
+        )
         picture.convert(mode).save(path("pnm", f"{mode}.ppm"))
     picture.convert("F").save(path("pfm", "grey.pfm"))
     path("pnm", "plain.pgm").write_text("P2\n# note\n2 2\n999\n1 2 3 4\n")
