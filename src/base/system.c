@@ -62,19 +62,24 @@ int64_t system_process(void) {
     return getpid();
 }
 
-/* First touching small pages costs as much as a short solve, so large blocks ask for huge ones. */
+/* First touching small pages costs as much as a short solve, so large blocks ask for huge ones.
+ * They are aligned by hand, because malloc keeps a freed block for the next call and aligned_alloc
+ * does not. The pointer to free lies just before the block. */
 void *system_allocate(void *user, size_t bytes) {
     (void)user;
-    if (bytes < HUGE_PAGE)
-        return malloc(bytes);
-    const size_t whole_pages = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
-    void *memory = aligned_alloc(HUGE_PAGE, whole_pages);
-    if (memory)
-        madvise(memory, whole_pages, MADV_HUGEPAGE);
-    return memory;
+    const size_t alignment = bytes < HUGE_PAGE ? sizeof(void *) : HUGE_PAGE;
+    const size_t rounded = (bytes + alignment - 1) / alignment * alignment;
+    char *start = malloc(rounded + alignment);
+    if (!start)
+        return NULL;
+    void **block = (void **)(start + alignment - (uintptr_t)start % alignment);
+    if (alignment == HUGE_PAGE)
+        madvise(block, rounded, MADV_HUGEPAGE);
+    block[-1] = start;
+    return block;
 }
 
 void system_release(void *user, void *memory) {
     (void)user;
-    free(memory);
+    free(((void **)memory)[-1]);
 }

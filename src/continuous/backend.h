@@ -40,7 +40,7 @@ typedef struct backend_functions {
 
     /* See kernels/vector.h. */
     totals (*dots)(backend *self, const void *u, const void *v, int64_t elements);
-    void (*combine)(backend *self, double a, void *u, double b, const void *v, int64_t elements);
+    double (*combine)(backend *self, double a, void *u, double b, const void *v, int64_t elements);
     totals (*advance)(backend *self, void *x, void *step, const void *direction, double a, double b,
                       int64_t elements);
 
@@ -52,8 +52,8 @@ typedef struct backend_functions {
     /* See kernels/pairwise.h. */
     totals (*pairwise_sweep)(backend *self, const pairwise_field *field,
                              const pairwise_sweep *sweep);
-    totals (*pairwise_curvature)(backend *self, const pairwise_field *field, const void *x,
-                                 const void *u, const void *v);
+    totals (*pairwise_curvature)(backend *self, const pairwise_field *field,
+                                 const curvature_query *query);
 
     /* The largest element, or zero if that is more. */
     double (*largest)(backend *self, const void *field, int64_t elements);

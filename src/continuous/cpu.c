@@ -10,6 +10,12 @@
 
 enum { ELEMENTS_PER_TASK = 1 << 14, ROWS_PER_TASK = 32 };
 
+/* Fields whose sizes are multiples of a page would otherwise compete for the same cache sets. */
+enum { STAGGER = 144 };
+
+/* Bytes for the plans and scratch rows of a small problem, so that they share its block. */
+enum { SMALL_THINGS = 256 << 10 };
+
 static size_t bytes_in(const backend *self, int64_t elements) {
     return (size_t)elements * besag_type_size(self->precision);
 }
@@ -19,11 +25,11 @@ static grid layout(const backend *self, extent size) {
 }
 
 static void reserve(backend *self, int64_t elements) {
-    arena_reserve(&self->memory, (int64_t)bytes_in(self, elements));
+    arena_reserve(&self->memory, (int64_t)bytes_in(self, elements) + SMALL_THINGS);
 }
 
 static void *allocate(backend *self, int64_t elements) {
-    return arena_take(&self->memory, elements, besag_type_size(self->precision));
+    return arena_take(&self->memory, elements + STAGGER, besag_type_size(self->precision));
 }
 
 static void *in_place(backend *self, void *field, int64_t elements) {
@@ -57,7 +63,7 @@ static void vector_range(const void *argument, int64_t first, int64_t end, int w
     else if (job->operation == DOTS)
         kernels->dots(u, (const char *)job->v + offset, end - first, sums);
     else if (job->operation == COMBINE)
-        kernels->combine(job->a, u, job->b, (const char *)job->v + offset, end - first);
+        sums[0] = kernels->combine(job->a, u, job->b, (const char *)job->v + offset, end - first);
     else
         kernels->advance(u, (char *)job->v + offset, (const char *)job->w + offset, job->a, job->b,
                          end - first, sums);
@@ -77,8 +83,9 @@ static totals dots(backend *self, const void *u, const void *v, int64_t elements
     return run_vector_job(self, elements, (vector_job){DOTS, .u = u, .v = v});
 }
 
-static void combine(backend *self, double a, void *u, double b, const void *v, int64_t elements) {
-    run_vector_job(self, elements, (vector_job){COMBINE, .u = u, .v = v, .a = a, .b = b});
+static double combine(backend *self, double a, void *u, double b, const void *v, int64_t elements) {
+    return run_vector_job(self, elements, (vector_job){COMBINE, .u = u, .v = v, .a = a, .b = b})
+        .sum[0];
 }
 
 static totals advance(backend *self, void *x, void *step, const void *direction, double a, double b,
@@ -165,46 +172,49 @@ static void solve_toeplitz(backend *self, const void *transform, void *field, co
 typedef struct pairwise_job {
     const pairwise_kernels *kernels;
     const pairwise_field *field;
-    const pairwise_sweep *sweep; /* NULL for the curvature */
+    const pairwise_sweep *sweep;
     char *scratch;
     size_t scratch_bytes;
-    const void *x, *u, *v;
+    const curvature_query *query;
 } pairwise_job;
 
-static void pairwise_rows(const void *argument, int64_t first, int64_t end, int worker,
-                          double *sums) {
-    const pairwise_job *job = argument;
-    if (job->sweep)
-        job->kernels->sweep(job->field, job->sweep, first, end,
-                            job->scratch + (size_t)worker * job->scratch_bytes, sums);
-    else
-        job->kernels->curvature(job->field, job->x, job->u, job->v, first, end, sums);
-}
-
-static totals run_pairwise_job(const backend *self, pairwise_job job) {
+static totals for_pairwise_rows(const backend *self, range_function *function, pairwise_job job) {
     const extent window = job.field->window;
     job.kernels = pairwise_kernels_for(self->context->isa, self->precision);
     return for_ranges(self->context, pool_workers(self->context, extent_count(window)),
-                      extent_rows(window), ROWS_PER_TASK, pairwise_rows, &job);
+                      extent_rows(window), ROWS_PER_TASK, function, &job);
+}
+
+static void sweep_rows(const void *argument, int64_t first, int64_t end, int worker, double *sums) {
+    const pairwise_job *job = argument;
+    job->kernels->sweep(job->field, job->sweep, first, end,
+                        job->scratch + (size_t)worker * job->scratch_bytes, sums);
 }
 
 /* The state is the sweeps' scratch memory. All the sweeps of one back end are on the same field. */
 static totals sweep_pairs(backend *self, const pairwise_field *field, const pairwise_sweep *sweep) {
-    const size_t bytes =
-        bytes_in(self, PAIRWISE_SCRATCH_ROWS * (field->layout.stride + PAIRWISE_MARGIN));
+    const size_t bytes = bytes_in(self, PAIRWISE_SCRATCH_ROWS * field->layout.stride);
     if (!self->state)
         self->state = arena_take(&self->memory,
                                  pool_workers(self->context, extent_count(field->window)), bytes);
     if (!self->state)
         return (totals){{0}};
-    return run_pairwise_job(
-        self, (pairwise_job){
-                  .field = field, .sweep = sweep, .scratch = self->state, .scratch_bytes = bytes});
+    return for_pairwise_rows(
+        self, sweep_rows,
+        (pairwise_job){
+            .field = field, .sweep = sweep, .scratch = self->state, .scratch_bytes = bytes});
 }
 
-static totals pairs_curvature(backend *self, const pairwise_field *field, const void *x,
-                              const void *u, const void *v) {
-    return run_pairwise_job(self, (pairwise_job){.field = field, .x = x, .u = u, .v = v});
+static void curvature_rows(const void *argument, int64_t first, int64_t end, int worker,
+                           double *sums) {
+    (void)worker;
+    const pairwise_job *job = argument;
+    job->kernels->curvature(job->field, job->query, first, end, sums);
+}
+
+static totals pairs_curvature(backend *self, const pairwise_field *field,
+                              const curvature_query *query) {
+    return for_pairwise_rows(self, curvature_rows, (pairwise_job){.field = field, .query = query});
 }
 
 static void close_cpu(backend *self) {

@@ -21,20 +21,25 @@ struct linear_operator {
     void (*forward)(const linear_operator *self, const void *x, void *data);
     void (*adjoint)(const linear_operator *self, const void *data, void *x);
 
+    /* gradient = A'(A x - data). */
+    void (*misfit_gradient)(const linear_operator *self, const void *x, const void *data,
+                            void *gradient);
+
     /* Readies `descend` for priors whose Hessian is about a multiple of this stencil, L. `scratch`
      * is a field. */
     void (*prepare)(linear_operator *self, const stencil *hessian, void *scratch);
 
     /* On entry `direction` holds the prior's gradient, so that g = A' residual + direction. On
      * return it holds z, close to (A'A + stiffness L)^-1 g, and `measured` holds A z. Returns
-     * <g, z>. With `afresh`, nothing is kept from earlier calls. */
-    double (*descend)(linear_operator *self, double stiffness, bool afresh, const void *residual,
+     * <g, z>. At the `start` of a solve the prior's gradient is zero and is not read. */
+    double (*descend)(linear_operator *self, double stiffness, bool start, const void *residual,
                       void *direction, void *measured);
 };
 
 typedef struct prior_value {
     double energy;
     double stiffness; /* the multiple of `hessian` that is most like the surrogate's Hessian */
+    double slope;     /* <gradient, along> */
 } prior_value;
 
 typedef struct prior prior;
@@ -44,10 +49,10 @@ struct prior {
     stencil hessian;
     double usual_stiffness; /* a guess, for when there is no x yet */
 
-    prior_value (*gradient)(const prior *self, const void *x, void *gradient);
+    /* `gradient` must already be zero outside the domain. `along` may be NULL. */
+    prior_value (*gradient)(const prior *self, const void *x, const void *along, void *gradient);
 
-    /* u'Wu, u'Wv and v'Wv for the surrogate's Hessian W at x, to within 15%. */
-    totals (*curvature)(const prior *self, const void *x, const void *u, const void *v);
+    totals (*curvature)(const prior *self, const curvature_query *query);
 };
 
 /* What a solver did. */

@@ -10,6 +10,33 @@
 #include "base/array.h"
 #include "kernels/vec.h"
 
+static void measure(const void *values, int64_t count, value_range *range) {
+    const element *row = values;
+    vec low = vec_splat(INFINITY), high = -low, poison = {0}; /* 0 * v is NaN unless v is finite */
+    for (int64_t i = 0; i < count; i += VEC_LANES) {
+        const int rest = (int)(count - i < VEC_LANES ? count - i : VEC_LANES);
+        const vec value = rest == VEC_LANES
+                              ? vec_load(row + i)
+                              : vec_select(vec_first_lanes(rest), vec_load_first(row + i, rest),
+                                           vec_splat(row[i]));
+        low = vec_min(low, value);
+        high = vec_max(high, value);
+        poison += 0 * value;
+    }
+    for (int lane = 0; lane < VEC_LANES; lane++) {
+        range->lowest = low[lane] < range->lowest ? low[lane] : range->lowest;
+        range->highest = high[lane] > range->highest ? high[lane] : range->highest;
+    }
+    range->finite = range->finite && vec_sum(poison) == 0;
+}
+
+/* Whether no value can come near this limit, so that none needs clamping. */
+static bool is_far_below(const element *values, int64_t count, units scale, double limit) {
+    value_range range = {0, 0, true};
+    measure(values, count, &range);
+    return (range.highest - range.lowest) * scale.unit + fabs(scale.offset) < limit / 2;
+}
+
 /* The largest double that converts to an integer type without overflow. */
 INLINE double convertible(double highest) {
     return highest > 0x1p53 && highest <= 0x1p64 ? highest * (1 - 0x1p-53) : highest;
@@ -19,6 +46,11 @@ INLINE double convertible(double highest) {
     typedef type type##_value;                                                                  \
     INLINE void load_##type(element *restrict target, const type##_value *source, int64_t step, \
                             int64_t count, units scale) {                                       \
+        if (scale.offset == 0 && scale.unit == 1) {                                             \
+            for (int64_t i = 0; i < count; i++)                                                 \
+                target[i] = (element)source[i * step];                                          \
+            return;                                                                             \
+        }                                                                                       \
         const double inverse = 1 / scale.unit;                                                  \
         for (int64_t i = 0; i < count; i++)                                                     \
             target[i] = (element)(((double)source[i * step] - scale.offset) * inverse);         \
@@ -26,6 +58,11 @@ INLINE double convertible(double highest) {
     INLINE int64_t store_##type(type##_value *restrict target, const element *source,           \
                                 int64_t step, int64_t count, units scale) {                     \
         const double low = (lowest), high = convertible((double)(highest));                     \
+        if (!type_is_integer(constant) && is_far_below(source, count, scale, high)) {           \
+            for (int64_t i = 0; i < count; i++)                                                 \
+                target[i * step] = (type)(source[i] * scale.unit + scale.offset);               \
+            return 0;                                                                           \
+        }                                                                                       \
         int64_t saturated = 0;                                                                  \
         for (int64_t i = 0; i < count; i++) {                                                   \
             const double exact = source[i] * scale.unit + scale.offset;                         \
@@ -62,26 +99,6 @@ static int64_t store(typed_row target, const void *source, units scale) {
         FOR_EACH_TYPE(STORE)
     }
     return 0;
-}
-
-static void measure(const void *values, int64_t count, value_range *range) {
-    const element *row = values;
-    vec low = vec_splat(INFINITY), high = -low, poison = {0}; /* 0 * v is NaN unless v is finite */
-    for (int64_t i = 0; i < count; i += VEC_LANES) {
-        const int rest = (int)(count - i < VEC_LANES ? count - i : VEC_LANES);
-        const vec value = rest == VEC_LANES
-                              ? vec_load(row + i)
-                              : vec_select(vec_first_lanes(rest), vec_load_first(row + i, rest),
-                                           vec_splat(row[i]));
-        low = vec_min(low, value);
-        high = vec_max(high, value);
-        poison += 0 * value;
-    }
-    for (int lane = 0; lane < VEC_LANES; lane++) {
-        range->lowest = low[lane] < range->lowest ? low[lane] : range->lowest;
-        range->highest = high[lane] > range->highest ? high[lane] : range->highest;
-    }
-    range->finite = range->finite && vec_sum(poison) == 0;
 }
 
 DEFINE_KERNELS(convert_kernels) = {load, store, measure};

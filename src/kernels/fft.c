@@ -14,7 +14,7 @@
 #include "kernels/fft_butterflies.h"
 
 /* A transform this long stays in the first-level cache for all its stages. */
-enum { CACHED_LENGTH = (24 << 10) / sizeof(cvec) };
+enum { CACHE_LINE = 64, CACHED_LENGTH = (24 << 10) / sizeof(cvec) };
 
 typedef element complex_number[2];
 
@@ -27,85 +27,106 @@ INLINE cvec swapped_if(bool swap, cvec v) {
     return swap ? c_make(v.im, v.re) : v;
 }
 
-/* Point k of the spectrum is turned by roots[k * turn]. */
-INLINE void butterfly(cvec *data, int64_t step, int radix, bool inverse, const void *roots,
-                      int64_t turn) {
+/* Point k of the spectrum is turned by twiddles[k - 1]. */
+INLINE void butterfly(cvec *data, int64_t step, int radix, bool inverse, bool turned,
+                      const complex_number *twiddles) {
     cvec v[FFT_LARGEST_RADIX];
     UNROLL
     for (int k = 0; k < radix; k++) {
         v[k] = swapped_if(inverse, data[k * step]);
-        if (inverse && roots && k > 0)
-            v[k] = c_times(v[k], broadcast(roots, k * turn));
+        if (inverse && turned && k > 0)
+            v[k] = c_times(v[k], broadcast(twiddles, k - 1));
     }
     dft(v, radix);
     UNROLL
     for (int k = 0; k < radix; k++) {
         cvec value = v[dft_place(k, radix)];
-        if (!inverse && roots && k > 0)
-            value = c_times(value, broadcast(roots, k * turn));
+        if (!inverse && turned && k > 0)
+            value = c_times(value, broadcast(twiddles, k - 1));
         data[k * step] = swapped_if(inverse, value);
     }
 }
 
-/* One stage of `count` consecutive transforms of this length. */
-INLINE void stage_with(int radix, bool inverse, const fft_line *line, cvec *data, int64_t length,
-                       int64_t count) {
-    const int64_t step = length / radix, turn = line->smooth_length / length;
-    const void *roots = line->roots;
-    if (!roots)
-        __builtin_unreachable();
-    for (const cvec *end = data + count * length; data < end; data += length) {
-        butterfly(data, step, radix, inverse, NULL, 0);
-        for (int64_t j = 1; j < step; j++)
-            butterfly(data + j, step, radix, inverse, roots, j * turn);
-    }
+INLINE void fetch_piece(fft_ahead *ahead) {
+    if (ahead->next == ahead->end)
+        return;
+    const char *piece = *ahead->next++;
+    UNROLL
+    for (int offset = 0; offset < FFT_PIECE_BYTES; offset += CACHE_LINE)
+        __builtin_prefetch(piece + offset, 0, 2);
 }
 
-typedef void stage_function(const fft_line *line, cvec *data, int64_t length, int64_t count);
+/* One stage of `count` consecutive transforms of this length. */
+typedef struct stage {
+    cvec *data;
+    int64_t length, count;
+    const complex_number *twiddles;
+    fft_ahead *ahead;
+} stage;
+
+INLINE void stage_with(int radix, bool inverse, const stage *job) {
+    const int64_t step = job->length / radix;
+    const cvec *end = job->data + job->count * job->length;
+    fft_ahead ahead = *job->ahead;
+    for (cvec *data = job->data; step == 1 && data < end; data += radix) {
+        fetch_piece(&ahead);
+        butterfly(data, 1, radix, inverse, false, NULL);
+    }
+    for (cvec *data = job->data; step > 1 && data < end; data += job->length) {
+        for (int64_t j = 0; j < step; j++) {
+            /* Hiding the step keeps the compiler from giving each point a pointer of its own. */
+            int64_t hidden = step;
+            __asm__ volatile("" : "+r"(hidden));
+            fetch_piece(&ahead);
+            butterfly(data + j, hidden, radix, inverse, true, job->twiddles + j * (radix - 1));
+        }
+    }
+    *job->ahead = ahead;
+}
 
 #define FOR_EACH_RADIX(X) X(2) X(3) X(4) X(5) X(6) X(7) X(8) X(9) X(10) X(12)
-#define DEFINE_STAGES(radix)                                                                       \
-    static void forward_##radix(const fft_line *line, cvec *data, int64_t length, int64_t count) { \
-        stage_with(radix, false, line, data, length, count);                                       \
-    }                                                                                              \
-    static void inverse_##radix(const fft_line *line, cvec *data, int64_t length, int64_t count) { \
-        stage_with(radix, true, line, data, length, count);                                        \
+#define DEFINE_STAGES(radix)                        \
+    static void forward_##radix(const stage *job) { \
+        stage_with(radix, false, job);              \
+    }                                               \
+    static void inverse_##radix(const stage *job) { \
+        stage_with(radix, true, job);               \
     }
 FOR_EACH_RADIX(DEFINE_STAGES)
 
 #define LIST_STAGES(radix) [radix] = {forward_##radix, inverse_##radix},
-static stage_function *const STAGES[FFT_LARGEST_RADIX + 1][2] = {FOR_EACH_RADIX(LIST_STAGES)};
+static void (*const STAGES[FFT_LARGEST_RADIX + 1][2])(const stage *) = {
+    FOR_EACH_RADIX(LIST_STAGES)};
 
 /* Depth first until the parts fit the cache, then stage by stage. */
 // NOLINTNEXTLINE(misc-no-recursion): at most FFT_MAX_STAGES deep
-static void run_stages(const fft_line *line, bool inverse, int stage, cvec *data, int64_t length,
-                       int64_t count) {
-    if (stage == line->stages)
+static void run_stages(const fft_line *line, bool inverse, int index, stage job) {
+    if (index == line->stages)
         return;
-    const int radix = line->radices[stage];
-    const int64_t part = length / radix;
+    const int radix = line->radices[index];
+    job.twiddles = line->twiddles[index];
     if (!inverse)
-        STAGES[radix][0](line, data, length, count);
-    if (count * length <= CACHED_LENGTH || stage + 2 >= line->stages)
-        run_stages(line, inverse, stage + 1, data, part, count * radix);
-    else
-        for (int64_t i = 0; i < count * radix; i++)
-            run_stages(line, inverse, stage + 1, data + i * part, part, 1);
+        STAGES[radix][0](&job);
+    const bool together = job.count * job.length <= CACHED_LENGTH || index + 1 == line->stages;
+    const int64_t parts = job.count * radix;
+    stage next = {job.data, job.length / radix, together ? parts : 1, NULL, job.ahead};
+    for (int64_t done = 0; done < parts; done += next.count, next.data += next.count * next.length)
+        run_stages(line, inverse, index + 1, next);
     if (inverse)
-        STAGES[radix][1](line, data, length, count);
+        STAGES[radix][1](&job);
 }
 
-static void transform_smooth(const fft_line *line, bool inverse, cvec *data) {
-    run_stages(line, inverse, 0, data, line->smooth_length, 1);
+static void transform_smooth(const fft_line *line, bool inverse, cvec *data, fft_work *work) {
+    run_stages(line, inverse, 0, (stage){data, line->smooth_length, 1, NULL, &work->ahead});
 }
 
-static void prepare_chirp(const fft_line *line, void *scratch) {
-    cvec *data = scratch;
+static void prepare_chirp(const fft_line *line, fft_work *work) {
+    cvec *data = work->line;
     const int64_t m = line->smooth_length;
     memset(data, 0, (size_t)m * sizeof *data);
     for (int64_t j = 0; j < line->length; j++)
         data[j] = data[(m - j) % m] = c_conjugate(broadcast(line->chirp, j));
-    transform_smooth(line, false, data);
+    transform_smooth(line, false, data, work);
     complex_number *spectrum = line->chirp_spectrum;
     for (int64_t k = 0; k < m; k++) {
         spectrum[k][0] = data[k].re[0] / (element)m;
@@ -113,42 +134,44 @@ static void prepare_chirp(const fft_line *line, void *scratch) {
     }
 }
 
-/* `data` has room for smooth_length vectors. */
-static void transform(const fft_line *line, bool inverse, cvec *data) {
+/* Of the worker's line. */
+static void transform(const fft_line *line, bool inverse, fft_work *work) {
+    cvec *data = work->line;
     if (!line->chirp) {
-        transform_smooth(line, inverse, data);
+        transform_smooth(line, inverse, data, work);
         return;
     }
     for (int64_t j = 0; j < line->length; j++)
         data[j] = c_times(swapped_if(inverse, data[j]), broadcast(line->chirp, j));
     memset(data + line->length, 0, (size_t)(line->smooth_length - line->length) * sizeof *data);
-    transform_smooth(line, false, data);
+    transform_smooth(line, false, data, work);
     for (int64_t k = 0; k < line->smooth_length; k++)
         data[k] = c_times(data[k], broadcast(line->chirp_spectrum, k));
-    transform_smooth(line, true, data);
+    transform_smooth(line, true, data, work);
     for (int64_t k = 0; k < line->length; k++)
         data[k] = swapped_if(inverse, c_times(data[k], broadcast(line->chirp, k)));
 }
 
 static void transform_strided(const fft_line *line, bool inverse, cvec *data, int64_t stride,
-                              cvec *scratch) {
+                              fft_work *work) {
+    cvec *scratch = work->line;
     if (stride == 1 && !line->chirp) {
-        transform_smooth(line, inverse, data);
+        transform_smooth(line, inverse, data, work);
         return;
     }
     for (int64_t j = 0; j < line->length; j++)
         scratch[j] = data[j * stride];
-    transform(line, inverse, scratch);
+    transform(line, inverse, work);
     for (int64_t j = 0; j < line->length; j++)
         data[j * stride] = scratch[j];
 }
 
-static void forward(const fft_line *line, void *data, int64_t stride, void *scratch) {
-    transform_strided(line, false, data, stride, scratch);
+static void forward(const fft_line *line, void *data, int64_t stride, fft_work *work) {
+    transform_strided(line, false, data, stride, work);
 }
 
-static void inverse(const fft_line *line, void *data, int64_t stride, void *scratch) {
-    transform_strided(line, true, data, stride, scratch);
+static void inverse(const fft_line *line, void *data, int64_t stride, fft_work *work) {
+    transform_strided(line, true, data, stride, work);
 }
 
 INLINE void transpose(vec rows[VEC_LANES]) {
@@ -222,9 +245,10 @@ INLINE void untangle(const fft_places *places, const cvec *line, int set, int pa
 }
 
 INLINE void rows_forward_with(const fft_rows *plan, const element *pixels, cvec *spectra, int rows,
-                              cvec *line) {
+                              fft_work *work) {
+    cvec *line = work->line;
     read_pixels(plan, pixels, rows, line);
-    transform(plan->line, false, line);
+    transform(plan->line, false, work);
     line[plan->line->length] = c_zero(); /* the place of the frequencies past the highest */
     for (int64_t k = 0; 2 * k < plan->stride; k += VEC_LANES, spectra += rows) {
         const vec scale = block_scale(plan, k, plan->paired / 2, plan->single / 2);
@@ -235,11 +259,11 @@ INLINE void rows_forward_with(const fft_rows *plan, const element *pixels, cvec 
 }
 
 static void rows_forward(const fft_rows *plan, const void *pixels, void *spectra, int rows,
-                         void *scratch) {
+                         fft_work *work) {
     if (rows == 2 * VEC_LANES)
-        rows_forward_with(plan, pixels, spectra, 2 * VEC_LANES, scratch);
+        rows_forward_with(plan, pixels, spectra, 2 * VEC_LANES, work);
     else
-        rows_forward_with(plan, pixels, spectra, rows, scratch);
+        rows_forward_with(plan, pixels, spectra, rows, work);
 }
 
 /* The real or imaginary part of Z[k] (side 0) or Z[-k] (side 1), for one block. */
@@ -277,7 +301,8 @@ INLINE void write_pixels(cvec *line, int64_t width, int rows, int64_t stride, el
 }
 
 INLINE void rows_inverse_with(const fft_rows *plan, void *data, int rows, int64_t width,
-                              cvec *line) {
+                              fft_work *work) {
+    cvec *line = work->line;
     const cvec *spectra = data;
     for (int64_t k = 0; 2 * k < plan->stride; k += VEC_LANES, spectra += rows) {
         /* A frequency that is its own mirror is real: rounding must not leak between rows. */
@@ -287,19 +312,19 @@ INLINE void rows_inverse_with(const fft_rows *plan, void *data, int rows, int64_
         for (int quarter = 0; quarter < 4; quarter++)
             tangle(plan->places + k, spectra, quarter / 2, quarter % 2, scale, rows, line);
     }
-    transform(plan->line, true, line);
+    transform(plan->line, true, work);
     write_pixels(line, width, rows, plan->stride, data);
 }
 
 static void rows_inverse(const fft_rows *plan, void *data, int rows, const int64_t *widths,
-                         void *scratch) {
+                         fft_work *work) {
     int64_t widest = 0;
     for (int row = 0; row < rows; row++)
         widest = max64(widest, widths[row]);
     if (widest > 0 && rows == 2 * VEC_LANES)
-        rows_inverse_with(plan, data, 2 * VEC_LANES, widest, scratch);
+        rows_inverse_with(plan, data, 2 * VEC_LANES, widest, work);
     else if (widest > 0)
-        rows_inverse_with(plan, data, rows, widest, scratch);
+        rows_inverse_with(plan, data, rows, widest, work);
     for (int row = 0; row < rows; row++)
         memset((element *)data + row * plan->stride + widths[row], 0,
                (size_t)(plan->stride - widths[row]) * sizeof(element));

@@ -11,9 +11,9 @@ typedef struct fft_line {
     int64_t length;
     int64_t smooth_length; /* the product of the radices; over `length` for Bluestein's method */
     int stages, radices[FFT_MAX_STAGES];
-    const void *roots;    /* exp(-2 pi i j / smooth_length), as (re, im) */
-    const void *chirp;    /* exp(-pi i j^2 / length), or NULL for a smooth length */
-    void *chirp_spectrum; /* filled by prepare_chirp */
+    const void *twiddles[FFT_MAX_STAGES]; /* exp(-2 pi i j k / n) for each j, then k, from 1 */
+    const void *chirp;                    /* exp(-pi i j^2 / length), or NULL for a smooth length */
+    void *chirp_spectrum;                 /* filled by prepare_chirp */
 } fft_line;
 
 /* Where a line leaves frequencies k and -k. */
@@ -30,23 +30,36 @@ typedef struct fft_rows {
     double paired, single;    /* scale factors; `single` where k and -k are the same */
 } fft_rows;
 
-/* In each function, `scratch` holds smooth_length + lanes complex vectors. */
+/* Memory that will be needed next, in pieces. A transform is all arithmetic, so it fetches a piece
+ * into the cache with each butterfly. */
+enum { FFT_PIECE_BYTES = 512 };
+
+typedef struct fft_ahead {
+    const char **next, **end;
+} fft_ahead;
+
+/* A worker's memory. */
+typedef struct fft_work {
+    void *line; /* smooth_length + lanes complex vectors */
+    fft_ahead ahead;
+} fft_work;
+
 typedef struct fft_kernels {
     int lanes;
 
-    void (*prepare_chirp)(const fft_line *line, void *scratch);
+    void (*prepare_chirp)(const fft_line *line, fft_work *work);
 
     /* Unscaled transforms of complex vectors that lie `stride` apart. */
-    void (*forward)(const fft_line *line, void *data, int64_t stride, void *scratch);
-    void (*inverse)(const fft_line *line, void *data, int64_t stride, void *scratch);
+    void (*forward)(const fft_line *line, void *data, int64_t stride, fft_work *work);
+    void (*inverse)(const fft_line *line, void *data, int64_t stride, fft_work *work);
 
     /* `spectra` may be `pixels`. */
     void (*rows_forward)(const fft_rows *plan, const void *pixels, void *spectra, int rows,
-                         void *scratch);
+                         fft_work *work);
 
     /* In place. Row r keeps its first widths[r] pixels, and the rest becomes zero. */
     void (*rows_inverse)(const fft_rows *plan, void *data, int rows, const int64_t *widths,
-                         void *scratch);
+                         fft_work *work);
 } fft_kernels;
 
 DECLARE_REAL_KERNELS(fft_kernels)

@@ -1,7 +1,8 @@
 /* Compiled for: f32 f64
  *
- * A sweep evaluates each pair once. For one row it first lays out the value of every pair that
- * starts there, then adds them up at each pixel, and carries the next row's share forward. */
+ * A sweep evaluates each pair in a plane once. It walks along a row, a vector at a time, with the
+ * pairs that start there. What they give to the pixels on their right is shifted into the next
+ * vector, and what they give to the row below is carried in a scratch row. */
 #include "kernels/pairwise.h"
 
 #include "base/integers.h"
@@ -9,195 +10,261 @@
 
 #include "kernels/formulas/potential.h"
 
-/* The pairs of one kind that start in one row, as indices into a field. */
-typedef struct pair_run {
-    int64_t corner, first, second, count;
-} pair_run;
+/* A pixel also ends the pair that starts in the plane in front of it. */
+enum { PAIR_IN_FRONT = PAIR_KINDS, PAIRS_AT_PIXEL };
 
-INLINE pair_run run_of(const pairwise_field *field, int kind, int64_t z, int64_t y) {
-    static const int ends[PAIR_KINDS][2][DIMENSIONS] = PAIR_ENDS;
-    const int *a = ends[kind][0], *b = ends[kind][1];
-    const int64_t *size = field->window.n;
-    if (z < 0 || z + b[AXIS_Z] >= size[AXIS_Z] || y + b[AXIS_Y] >= size[AXIS_Y])
-        return (pair_run){0};
-    const int64_t corner = grid_row(&field->layout, z, y);
-    return (pair_run){corner, corner + a[AXIS_X],
-                      grid_row(&field->layout, z + b[AXIS_Z], y + b[AXIS_Y]) + b[AXIS_X],
-                      size[AXIS_X] - a[AXIS_X] - b[AXIS_X]};
+/* A sweep reads more streams than the hardware follows well. */
+enum { FETCH_AHEAD = 3072 / sizeof(element) };
+
+/* A row and its neighbours, as indices into a field. One that is missing is the row itself, and
+ * its pairs have a scale of zero. */
+typedef struct row_view {
+    int64_t here, below, behind, in_front, width;
+    int pairs;
+    element scales[PAIRS_AT_PIXEL]; /* b c */
+} row_view;
+
+static row_view view_row(const pairwise_field *field, int64_t row) {
+    const int64_t *size = field->window.n, z = row / size[AXIS_Y], y = row % size[AXIS_Y];
+    const bool has_below = y + 1 < size[AXIS_Y], has_behind = z + 1 < size[AXIS_Z];
+    const bool present[] = {true, has_below, has_below, has_below, has_behind, z > 0};
+    row_view view = {.here = grid_row(&field->layout, z, y),
+                     .below = grid_row(&field->layout, z, y + has_below),
+                     .behind = grid_row(&field->layout, z + has_behind, y),
+                     .in_front = grid_row(&field->layout, z - (z > 0), y),
+                     .width = size[AXIS_X],
+                     .pairs = size[AXIS_Z] > 1 ? PAIRS_AT_PIXEL : PAIR_BEHIND};
+    for (int kind = 0; kind < PAIRS_AT_PIXEL; kind++)
+        if (present[kind])
+            view.scales[kind] =
+                (element)(field->b[min64(kind, PAIR_BEHIND)] * field->rho.curvature);
+    return view;
 }
 
-INLINE vec load_lanes(const element *source, int lanes) {
-    return lanes == VEC_LANES ? vec_load(source) : vec_load_first(source, lanes);
+/* Runs `step` on the vector at each i of a row. Only the `last` needs masks. */
+#define ALONG_ROW(view, step)                                                        \
+    do {                                                                             \
+        int64_t i = 0;                                                               \
+        for (const bool last = false; i + VEC_LANES < (view)->width; i += VEC_LANES) \
+            (step);                                                                  \
+        const bool last = true;                                                      \
+        (step);                                                                      \
+    } while (0)
+
+INLINE vec keep_pairs(const row_view *view, int kind, int64_t i, bool last, vec value) {
+    const bool reaches_right =
+        kind == PAIR_RIGHT || kind == PAIR_DIAGONAL || kind == PAIR_ANTIDIAGONAL;
+    return last ? vec_keep(vec_first_lanes((int)(view->width - i) - reaches_right), value) : value;
 }
 
-/* Lanes past the end of the run have a difference of zero. */
-INLINE vec difference(const element *x, pair_run run, int64_t i, int lanes) {
-    return load_lanes(x + run.first + i, lanes) - load_lanes(x + run.second + i, lanes);
+/* The first pixel of each pair less the second, or zero where there is no pair. */
+INLINE vec difference(const element *x, const row_view *view, int kind, int64_t i, bool last) {
+    const element *here = x + view->here + i, *below = x + view->below + i;
+    const int more = (int)(view->width - i - 1);
+    const vec right = last ? vec_load_first(here + 1, more) : vec_load(here + 1);
+    const vec first = kind == PAIR_ANTIDIAGONAL ? right
+                      : kind == PAIR_IN_FRONT   ? vec_load(x + view->in_front + i)
+                                                : vec_load(here);
+    const vec second = kind == PAIR_RIGHT ? right
+                       : kind == PAIR_DIAGONAL
+                           ? (last ? vec_load_first(below + 1, more) : vec_load(below + 1))
+                       : kind == PAIR_BEHIND   ? vec_load(x + view->behind + i)
+                       : kind == PAIR_IN_FRONT ? vec_load(here)
+                                               : vec_load(below);
+    return keep_pairs(view, kind, i, last, first - second);
 }
 
-typedef struct row_totals {
-    vec twice_energy, weight;
-} row_totals;
+/* The last lane of `before`, then all but the last of `current`. */
+INLINE vec shifted_in(vec before, vec current) {
+    return __builtin_shufflevector(before, current, FOR_LANES(LANE_PLUS, VEC_LANES - 1));
+}
 
-typedef struct run_job {
-    pair_run run;
-    const element *x;
-    element *stored; /* may be NULL where weights are not to be written */
+/* One row's work, which the compiler keeps in registers. */
+typedef struct row_job {
+    row_view view;
     potential_constants constants;
-    element scale;
-} run_job;
+    const element *x, *along;
+    element *result; /* NULL for the row above a task's first, which only fills `carried` */
+    element *weights[PAIRS_AT_PIXEL];
+    vec *carried, *powers;
+    vec to_right, to_below_right; /* from the previous vector */
+    vec twice_energy, weight, slope;
+} row_job;
 
-INLINE vec pair_values(pairwise_quantity quantity, potential_form form, const run_job *job,
-                       int64_t i, int lanes, row_totals *totals) {
-    const vec d = difference(job->x, job->run, i, lanes);
-    if (quantity == PAIRWISE_SURROGATE)
-        return d * load_lanes(job->stored + job->run.corner + i, lanes);
-    const potential_values values = potential_at(form, false, job->constants, d);
-    const vec full = values.weight * job->scale;
-    const vec weight = lanes == VEC_LANES ? full : vec_keep(vec_first_lanes(lanes), full);
+INLINE vec *power_of(const row_job *job, int pairs, int kind, int64_t i) {
+    return job->powers + (uint64_t)i / VEC_LANES * pairs + kind;
+}
+
+INLINE void take_logarithms(const row_job *job, int pairs, int64_t i, bool last) {
+    vec logarithms[PAIRS_AT_PIXEL];
+    UNROLL
+    for (int kind = 0; kind < pairs; kind++)
+        logarithms[kind] = potential_log_u(POTENTIAL_QUADRATIC_CORE, &job->constants,
+                                           difference(job->x, &job->view, kind, i, last));
+    UNROLL
+    for (int kind = 0; kind < pairs; kind++)
+        *power_of(job, pairs, kind, i) = logarithms[kind];
+}
+
+INLINE vec pair_value(pairwise_quantity quantity, potential_form form, row_job *job, int pairs,
+                      int kind, int64_t i, bool last) {
+    const vec d = difference(job->x, &job->view, kind, i, last);
+    const element scale = job->view.scales[kind];
+    if (quantity == PAIRWISE_SURROGATE) {
+        __builtin_prefetch(job->weights[kind] + i + FETCH_AHEAD);
+        return scale == 0 ? vec_splat(0) : d * vec_load(job->weights[kind] + i);
+    }
+    const potential_values values =
+        form == POTENTIAL_QUADRATIC_CORE
+            ? potential_finish(form, &job->constants, d, d, *power_of(job, pairs, kind, i))
+            : potential_at(form, &job->constants, d);
+    const vec share = keep_pairs(&job->view, kind, i, last, scale * values.share);
     if (quantity == PAIRWISE_WEIGHTS) {
-        if (job->stored)
-            vec_store_first(job->stored + job->run.corner + i, weight, lanes);
-        return weight;
+        if (job->result && kind != PAIR_IN_FRONT)
+            vec_store(job->weights[kind] + i, share * values.slope);
+        return share * values.slope;
     }
-    totals->twice_energy += values.twice_energy * job->scale;
-    totals->weight += weight;
-    return weight * d;
+    if (kind != PAIR_IN_FRONT) {
+        job->twice_energy += share * d * d;
+        job->weight += share * values.slope;
+    }
+    return share * d * values.slope;
 }
-
-INLINE void lay_out_with(pairwise_quantity quantity, potential_form form, run_job job,
-                         element *values, row_totals *totals) {
-    row_totals sums = *totals;
-    int64_t i = 0;
-    for (; i + VEC_LANES <= job.run.count; i += VEC_LANES)
-        vec_store(values + i, pair_values(quantity, form, &job, i, VEC_LANES, &sums));
-    vec_store(values + i, pair_values(quantity, form, &job, i, (int)(job.run.count - i), &sums));
-    *totals = sums;
-}
-
-/* Pairs that another row or task counts have no `totals`. */
-static void lay_out(const pairwise_field *field, const pairwise_sweep *sweep, int kind, int64_t z,
-                    int64_t y, element *values, row_totals *totals) {
-    const bool uses_stored = totals || sweep->quantity == PAIRWISE_SURROGATE;
-    const run_job job = {run_of(field, kind, z, y), sweep->x,
-                         uses_stored ? sweep->weights[kind] : NULL, potential_prepare(&field->rho),
-                         (element)(field->b[kind] * field->rho.curvature)};
-    row_totals ignored = {0};
-    totals = totals ? totals : &ignored;
-    if (job.run.count == 0) {
-        memset(values, 0, (size_t)field->window.n[AXIS_X] * sizeof *values);
-        return;
-    }
-    if (sweep->quantity == PAIRWISE_SURROGATE) {
-        lay_out_with(PAIRWISE_SURROGATE, POTENTIAL_GAUSSIAN, job, values, totals);
-        return;
-    }
-    switch (field->rho.form) {
-#define LAY_OUT(form)                                                   \
-    case form:                                                          \
-        if (sweep->quantity == PAIRWISE_GRADIENT)                       \
-            lay_out_with(PAIRWISE_GRADIENT, form, job, values, totals); \
-        else                                                            \
-            lay_out_with(PAIRWISE_WEIGHTS, form, job, values, totals);  \
-        break;
-        FOR_EACH_POTENTIAL_FORM(LAY_OUT)
-    }
-}
-
-/* The scratch rows: one for each kind of pair, then these. Each has zeros on both sides. */
-enum { ROW_IN_FRONT = PAIR_KINDS, ROW_CARRIED };
 
 /* A pair gives its value to its first pixel, and `sign` times that to its second. */
-static void add_up(element *const rows[PAIRWISE_SCRATCH_ROWS], extent window, element sign,
-                   element *result) {
-    const element *right = rows[PAIR_RIGHT], *down = rows[PAIR_DOWN];
-    const element *diagonal = rows[PAIR_DIAGONAL], *anti = rows[PAIR_ANTIDIAGONAL];
-    const element *behind = rows[PAIR_BEHIND], *in_front = rows[ROW_IN_FRONT];
-    element *carried = rows[ROW_CARRIED];
-    for (int64_t i = 0; i < window.n[AXIS_X]; i += VEC_LANES) {
-        vec as_first = vec_load(right + i) + vec_load(down + i) + vec_load(diagonal + i) +
-                       vec_load(anti + i - 1);
-        vec as_second = vec_load(right + i - 1) + vec_load(carried + i);
-        if (window.n[AXIS_Z] > 1) {
-            as_first += vec_load(behind + i);
-            as_second += vec_load(in_front + i);
-        }
-        vec_store(carried + i,
-                  vec_load(down + i) + vec_load(diagonal + i - 1) + vec_load(anti + i));
-        if (result)
-            vec_store(result + i, as_first + sign * as_second);
+INLINE void sweep_vector(pairwise_quantity quantity, potential_form form, row_job *job, int pairs,
+                         int64_t i, bool last) {
+    const element sign = quantity == PAIRWISE_WEIGHTS ? 1 : -1;
+    vec value[PAIRS_AT_PIXEL];
+    __builtin_prefetch(job->x + job->view.below + i + FETCH_AHEAD);
+    __builtin_prefetch(job->along + job->view.here + i + FETCH_AHEAD);
+    UNROLL
+    for (int kind = 0; kind < pairs; kind++)
+        value[kind] = pair_value(quantity, form, job, pairs, kind, i, last);
+
+    vec *carried = job->carried + (uint64_t)i / VEC_LANES;
+    const vec to_right = value[PAIR_ANTIDIAGONAL] + sign * value[PAIR_RIGHT];
+    vec sum = value[PAIR_RIGHT] + value[PAIR_DOWN] + value[PAIR_DIAGONAL] + sign * *carried +
+              shifted_in(job->to_right, to_right);
+    if (pairs == PAIRS_AT_PIXEL)
+        sum += value[PAIR_BEHIND] + sign * value[PAIR_IN_FRONT];
+    *carried = value[PAIR_DOWN] + value[PAIR_ANTIDIAGONAL] +
+               shifted_in(job->to_below_right, value[PAIR_DIAGONAL]);
+    job->to_right = to_right;
+    job->to_below_right = value[PAIR_DIAGONAL];
+    if (quantity == PAIRWISE_GRADIENT)
+        job->slope += sum * vec_load(job->along + job->view.here + i);
+    if (!job->result)
+        return;
+    __builtin_prefetch(job->result + i + FETCH_AHEAD);
+    vec_store(job->result + i,
+              quantity == PAIRWISE_SURROGATE ? sum + vec_load(job->result + i) : sum);
+}
+
+INLINE void sweep_row_with(pairwise_quantity quantity, potential_form form, row_job job, int pairs,
+                           double sums[3]) {
+    if (form == POTENTIAL_QUADRATIC_CORE) {
+        ALONG_ROW(&job.view, take_logarithms(&job, pairs, i, last));
+        for (vec *u = job.powers; u < job.powers + pairs * divide_up(job.view.width, VEC_LANES);
+             u++)
+            *u = vec_exp2(*u);
     }
+    ALONG_ROW(&job.view, sweep_vector(quantity, form, &job, pairs, i, last));
+    if (job.result && quantity == PAIRWISE_GRADIENT) {
+        sums[0] += vec_sum(job.twice_energy) / 2;
+        sums[1] += vec_sum(job.weight);
+        sums[2] += vec_sum(job.slope);
+    }
+}
+
+INLINE void sweep_row_as(pairwise_quantity quantity, potential_form form, const row_job *job,
+                         double sums[3]) {
+    if (job->view.pairs == PAIRS_AT_PIXEL)
+        sweep_row_with(quantity, form, *job, PAIRS_AT_PIXEL, sums);
+    else
+        sweep_row_with(quantity, form, *job, PAIR_BEHIND, sums);
+}
+
+static void sweep_row(pairwise_quantity quantity, potential_form form, const row_job *job,
+                      double sums[3]) {
+    if (quantity == PAIRWISE_SURROGATE)
+        sweep_row_as(PAIRWISE_SURROGATE, POTENTIAL_GAUSSIAN, job, sums);
+    else if (quantity == PAIRWISE_WEIGHTS)
+        sweep_row_as(PAIRWISE_WEIGHTS, form, job, sums);
+#define GRADIENT(known) else if (form == (known)) sweep_row_as(PAIRWISE_GRADIENT, known, job, sums);
+    FOR_EACH_POTENTIAL_FORM(GRADIENT)
 }
 
 static void sweep_rows(const pairwise_field *field, const pairwise_sweep *sweep, int64_t first_row,
-                       int64_t end_row, void *scratch, double sums[2]) {
-    const int64_t pitch = field->layout.stride + PAIRWISE_MARGIN, height = field->window.n[AXIS_Y];
-    const element sign = sweep->quantity == PAIRWISE_WEIGHTS ? 1 : -1;
-    element *rows[PAIRWISE_SCRATCH_ROWS];
-    memset(scratch, 0, (size_t)(PAIRWISE_SCRATCH_ROWS * pitch) * sizeof(element));
-    for (int i = 0; i < PAIRWISE_SCRATCH_ROWS; i++)
-        rows[i] = (element *)scratch + i * pitch + PAIRWISE_MARGIN / 2;
-
-    if (first_row % height > 0) {
-        for (int kind = PAIR_DOWN; kind <= PAIR_ANTIDIAGONAL; kind++)
-            lay_out(field, sweep, kind, first_row / height, first_row % height - 1, rows[kind],
-                    NULL);
-        add_up(rows, field->window, sign, NULL);
-    }
-    for (int64_t row = first_row; row < end_row; row++) {
-        const int64_t z = row / height, y = row % height;
-        row_totals totals = {0};
-        for (int kind = 0; kind < PAIR_BEHIND; kind++)
-            lay_out(field, sweep, kind, z, y, rows[kind], &totals);
-        if (field->window.n[AXIS_Z] > 1) {
-            lay_out(field, sweep, PAIR_BEHIND, z, y, rows[PAIR_BEHIND], &totals);
-            lay_out(field, sweep, PAIR_BEHIND, z - 1, y, rows[ROW_IN_FRONT], NULL);
-        }
-        add_up(rows, field->window, sign,
-               (element *)sweep->result + grid_row(&field->layout, z, y));
-        sums[0] += vec_sum(totals.twice_energy) / 2;
-        sums[1] += vec_sum(totals.weight);
+                       int64_t end_row, void *scratch, double sums[3]) {
+    row_job job = {.constants = potential_prepare(&field->rho),
+                   .x = sweep->x,
+                   .along = sweep->along ? sweep->along : sweep->x,
+                   .carried = scratch,
+                   .powers = (vec *)scratch + field->layout.stride / VEC_LANES};
+    memset(scratch, 0, (size_t)field->layout.stride * sizeof(element));
+    for (int64_t row = first_row - (first_row % field->window.n[AXIS_Y] > 0); row < end_row;
+         row++) {
+        job.view = view_row(field, row);
+        job.result = row < first_row ? NULL : (element *)sweep->result + job.view.here;
+        for (int kind = 0; sweep->weights[0] && kind < job.view.pairs; kind++)
+            job.weights[kind] = (element *)sweep->weights[min64(kind, PAIR_BEHIND)] +
+                                (kind == PAIR_IN_FRONT ? job.view.in_front : job.view.here);
+        sweep_row(sweep->quantity, field->rho.form, &job, sums);
     }
 }
 
-INLINE void add_curvature(potential_form form, const run_job *job, const element *u,
-                          const element *v, int64_t i, int lanes, vec products[3]) {
-    const vec d = difference(job->x, job->run, i, lanes);
-    const vec weight = potential_at(form, true, job->constants, d).weight * job->scale;
-    const vec du = difference(u, job->run, i, lanes), dv = difference(v, job->run, i, lanes);
-    products[0] += weight * du * du;
-    products[1] += weight * du * dv;
-    products[2] += weight * dv * dv;
-}
+typedef struct curvature_job {
+    row_view view;
+    potential_constants constants;
+    const element *x, *u, *v;
+    element boldness;
+    vec uu, uv, vv;
+} curvature_job;
 
-INLINE void curvature_with(potential_form form, const pairwise_field *field, const element *x,
-                           const element *u, const element *v, int64_t row, double sums[3]) {
-    const int64_t height = field->window.n[AXIS_Y], z = row / height, y = row % height;
-    run_job job = {.x = x, .constants = potential_prepare(&field->rho)};
-    vec products[3] = {0};
+INLINE void add_curvature(potential_form form, curvature_job *job, int64_t i, bool last) {
+    UNROLL
     for (int kind = 0; kind < PAIR_KINDS; kind++) {
-        job.run = run_of(field, kind, z, y);
-        job.scale = (element)(field->b[kind] * field->rho.curvature);
-        int64_t i = 0;
-        for (; i + VEC_LANES <= job.run.count; i += VEC_LANES)
-            add_curvature(form, &job, u, v, i, VEC_LANES, products);
-        if (i < job.run.count)
-            add_curvature(form, &job, u, v, i, (int)(job.run.count - i), products);
+        if (kind == job->view.pairs)
+            break;
+        const vec weight = job->view.scales[kind] *
+                           potential_rough_curvature(form, &job->constants, job->boldness,
+                                                     difference(job->x, &job->view, kind, i, last));
+        const vec du = difference(job->u, &job->view, kind, i, last);
+        const vec dv = difference(job->v, &job->view, kind, i, last);
+        job->uu += weight * du * du;
+        job->uv += weight * du * dv;
+        job->vv += weight * dv * dv;
     }
-    for (int i = 0; i < 3; i++)
-        sums[i] += vec_sum(products[i]);
 }
 
-static void curvature(const pairwise_field *field, const void *x, const void *u, const void *v,
-                      int64_t first_row, int64_t end_row, double sums[3]) {
-    for (int64_t row = first_row; row < end_row; row++) {
-        switch (field->rho.form) {
-#define CURVATURE(form)                                  \
-    case form:                                           \
-        curvature_with(form, field, x, u, v, row, sums); \
+INLINE void curvature_with(potential_form form, const pairwise_field *field,
+                           const curvature_query *query, int64_t first_row, int64_t end_row,
+                           double sums[3]) {
+    curvature_job job = {.constants = potential_prepare(&field->rho),
+                         .x = query->x,
+                         .u = query->u,
+                         .v = query->v,
+                         .boldness = (element)query->boldness};
+    for (int64_t row = first_row + wrap64(query->phase - first_row, query->sparsity); row < end_row;
+         row += query->sparsity) {
+        job.view = view_row(field, row);
+        job.uu = job.uv = job.vv = vec_splat(0);
+        ALONG_ROW(&job.view, add_curvature(form, &job, i, last));
+        sums[0] += vec_sum(job.uu);
+        sums[1] += vec_sum(job.uv);
+        sums[2] += vec_sum(job.vv);
+    }
+}
+
+static void curvature(const pairwise_field *field, const curvature_query *query, int64_t first_row,
+                      int64_t end_row, double sums[3]) {
+    switch (field->rho.form) {
+#define CURVATURE(form)                                               \
+    case form:                                                        \
+        curvature_with(form, field, query, first_row, end_row, sums); \
         break;
-            FOR_EACH_POTENTIAL_FORM(CURVATURE)
-        }
+        FOR_EACH_POTENTIAL_FORM(CURVATURE)
     }
 }
 
@@ -208,9 +275,9 @@ static void evaluate(const potential *rho, const void *differences, int64_t coun
     for (int64_t i = 0; i < count; i += VEC_LANES) {
         const int lanes = (int)min64(count - i, VEC_LANES);
         const vec d = vec_load_first((const element *)differences + i, lanes);
-        const potential_values values = potential_at(rho->form, false, constants, d);
-        vec_store_first((element *)energies + i, c / 2 * values.twice_energy, lanes);
-        vec_store_first((element *)weights + i, c * values.weight, lanes);
+        const potential_values values = potential_at(rho->form, &constants, d);
+        vec_store_first((element *)energies + i, c / 2 * values.share * d * d, lanes);
+        vec_store_first((element *)weights + i, c * values.share * values.slope, lanes);
     }
 }
 

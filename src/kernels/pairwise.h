@@ -41,29 +41,36 @@ typedef struct pairwise_field {
 /* With d = x[s] - x[r] and the surrogate's curvature w = b rho'(d) / d, a sweep writes at each
  * pixel s the sum over its neighbours r of: */
 typedef enum pairwise_quantity {
-    PAIRWISE_GRADIENT,  /* w d; it adds the energy and the total of w to the sums */
+    PAIRWISE_GRADIENT,  /* w d; sums the energy, w, and the result times `along` */
     PAIRWISE_WEIGHTS,   /* w, and it stores each w in `weights` */
-    PAIRWISE_SURROGATE, /* w d, with the stored w */
+    PAIRWISE_SURROGATE, /* w d with the stored w, added to what is there */
 } pairwise_quantity;
 
 typedef struct pairwise_sweep {
     pairwise_quantity quantity;
-    const void *x;
+    const void *x, *along; /* `along` may be NULL */
     void *result;
     void *weights[PAIR_KINDS];
 } pairwise_sweep;
 
-/* A sweep's scratch holds this many rows of layout.stride + PAIRWISE_MARGIN elements. */
-enum { PAIRWISE_SCRATCH_ROWS = PAIR_KINDS + 2, PAIRWISE_MARGIN = 32 };
+/* Asks for u'Wu, u'Wv and v'Wv, to 15%. W lies between the Hessian of the surrogate at x (boldness
+ * 0) and that of the prior itself (1). Only rows with row % sparsity == phase are counted. */
+typedef struct curvature_query {
+    const void *x, *u, *v;
+    double boldness;
+    int64_t sparsity, phase;
+} curvature_query;
+
+/* A sweep's scratch is as long as this many rows of the field. */
+enum { PAIRWISE_SCRATCH_ROWS = PAIR_KINDS + 2 };
 
 /* Rows are those of the window, counted through its planes. */
 typedef struct pairwise_kernels {
     void (*sweep)(const pairwise_field *field, const pairwise_sweep *sweep, int64_t first_row,
-                  int64_t end_row, void *scratch, double sums[2]);
+                  int64_t end_row, void *scratch, double sums[3]);
 
-    /* Adds u'Wu, u'Wv and v'Wv to the sums, where W is the surrogate's Hessian at x, to 15%. */
-    void (*curvature)(const pairwise_field *field, const void *x, const void *u, const void *v,
-                      int64_t first_row, int64_t end_row, double sums[3]);
+    void (*curvature)(const pairwise_field *field, const curvature_query *query, int64_t first_row,
+                      int64_t end_row, double sums[3]);
 
     /* rho(d) and rho'(d) / d of `count` differences. */
     void (*evaluate)(const potential *rho, const void *differences, int64_t count, void *energies,

@@ -12,10 +12,10 @@ INLINE double apply_formula(spectral_formula formula, const spectral_run *run, i
     vec *prior = run->prior, sum = {0};
     const element stiffness = (element)run->stiffness;
     for (int64_t i = 0; i < count; i++) {
-        cvec a = old_a[i], b = spectral_uses_b(formula) ? old_b[i] : c_zero();
+        cvec a = old_a[i], b = spectral_reads_b(formula) ? old_b[i] : c_zero();
         sum += spectral_step(formula, &a, &b, transfer, prior, i, stiffness);
         new_a[i] = a;
-        if (spectral_uses_b(formula))
+        if (spectral_writes_b(formula))
             new_b[i] = b;
     }
     return vec_sum(sum);

@@ -10,6 +10,7 @@
     X(SPECTRAL_SET_PRIOR) /* L = the real part of a */                                   \
     X(SPECTRAL_BLUR)      /* a = H a */                                                  \
     X(SPECTRAL_ADJOINT)   /* a = H* a */                                                 \
+    X(SPECTRAL_MISFIT)    /* a = H* (H a - b) */                                         \
     X(SPECTRAL_DESCEND)   /* g = a + H* b, a = P g, b = H a; sums <g, P g> */            \
     X(SPECTRAL_CORRECT)   /* a += P H* b, b = H a; sums <H a, b> of the spectra given */ \
     X(SPECTRAL_LEFTOVER)  /* a = 1 - |H|^2 P */

@@ -1,15 +1,16 @@
 /* Elementary functions on vectors. The polynomials are Chebyshev fits on [-1/2, 1/2], good to
- * 4e-6 in single precision and to rounding in double. */
+ * 1e-4 in single precision, which a gradient needs no more than, and to rounding in double. */
 #pragma once
+
+#include <math.h>
 
 #include "kernels/vec.h"
 
 /* log2(3/2 + t) and 2^t, highest power first. */
 #if ELEMENT_BYTES == 4
-static const element LOG2_SERIES[] = {-0.0245685347F, 0.0439074798F, -0.07079686F, 0.141724736F,
-                                      -0.320613035F,  0.961820821F,  0.584962501F};
-static const element EXP2_SERIES[] = {9.66636852e-3F, 0.0559219758F, 0.24022349F, 0.693121045F,
-                                      1.0F};
+static const element LOG2_SERIES[] = {-0.0784406762F, 0.155388125F, -0.320139477F, 0.960973987F,
+                                      0.584962501F};
+static const element EXP2_SERIES[] = {0.0558382829F, 0.242639479F, 0.693136734F, 0.999924557F};
 #else
 static const element LOG2_SERIES[] = {
     -3.7716935465554878e-5, 5.9398261036102948e-5, -4.4275447293354728e-5, 7.0514193606567891e-5,
@@ -32,11 +33,26 @@ INLINE vec vec_polynomial(vec t, const element *series, int terms) {
     return sum;
 }
 
+enum { LOG2_TERMS = sizeof LOG2_SERIES / sizeof(element) };
+
+/* The function factor * log2(x / unit), with its constants folded into the polynomial. */
+typedef struct logarithm {
+    element factor, series[LOG2_TERMS];
+} logarithm;
+
+INLINE logarithm logarithm_with(double factor, double unit) {
+    logarithm self = {.factor = (element)factor};
+    for (int i = 0; i < LOG2_TERMS; i++)
+        self.series[i] =
+            (element)(factor * (LOG2_SERIES[i] - (i + 1 < LOG2_TERMS ? 0 : log2(unit))));
+    return self;
+}
+
 /* Of a positive normal number. */
-INLINE vec vec_log2(vec value) {
+INLINE vec vec_logarithm(const logarithm *self, vec value) {
     vec exponent;
     const vec t = vec_split(value, &exponent) - (element)1.5;
-    return exponent + vec_polynomial(t, LOG2_SERIES, sizeof LOG2_SERIES / sizeof(element));
+    return self->factor * exponent + vec_polynomial(t, self->series, LOG2_TERMS);
 }
 
 /* For a normal result. */
@@ -44,10 +60,6 @@ INLINE vec vec_exp2(vec value) {
     const vec whole = vec_round(value);
     return vec_scale(
         vec_polynomial(value - whole, EXP2_SERIES, sizeof EXP2_SERIES / sizeof(element)), whole);
-}
-
-INLINE vec vec_pow(vec base, element exponent) {
-    return vec_exp2(exponent * vec_log2(base));
 }
 
 /* Within 7%, for an exponent in [-1, 1]: a float's bits, read as an integer, are nearly linear in
@@ -58,16 +70,7 @@ INLINE vec vec_rough_pow(vec base, element exponent) {
     const vec bits = __builtin_convertvector((vec_bits)base, vec);
     return (vec) __builtin_convertvector(exponent * bits + (1 - exponent) * one, vec_bits);
 #else
-    return vec_pow(base, exponent);
-#endif
-}
-
-/* 1 / value to within a few roundings, for a normal number. */
-INLINE vec vec_reciprocal(vec value) {
-#if ELEMENT_BYTES == 4 && VEC_BYTES == 64
-    const vec rough = vec_rough_reciprocal(value);
-    return rough + rough * (1 - value * rough);
-#else
-    return 1 / value;
+    const logarithm plain = logarithm_with(1, 1);
+    return vec_exp2(exponent * vec_logarithm(&plain, base));
 #endif
 }

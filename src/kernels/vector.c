@@ -20,11 +20,19 @@ static void dots(const void *first, const void *second, int64_t count, double su
     }
 }
 
-static void combine(double a, void *first, double b, const void *second, int64_t count) {
+static double combine(double a, void *first, double b, const void *second, int64_t count) {
     vec *u = first;
     const vec *v = second;
-    for (int64_t i = 0; i < count / VEC_LANES; i++)
-        u[i] = (element)a * u[i] + (element)b * v[i];
+    double sum = 0;
+    for (int64_t i = 0, vectors = count / VEC_LANES; i < vectors;) {
+        vec uu = {0};
+        for (const int64_t end = min64(i + RUN, vectors); i < end; i++) {
+            u[i] = (element)a * u[i] + (element)b * v[i];
+            uu += u[i] * u[i];
+        }
+        sum += vec_sum(uu);
+    }
+    return sum;
 }
 
 static void advance(void *position, void *step, const void *direction, double a, double b,

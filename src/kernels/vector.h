@@ -7,8 +7,8 @@ typedef struct vector_kernels {
     /* Adds <u, u> and <u, v> to the sums. */
     void (*dots)(const void *u, const void *v, int64_t count, double sums[2]);
 
-    /* u = a u + b v. */
-    void (*combine)(double a, void *u, double b, const void *v, int64_t count);
+    /* u = a u + b v. Returns the new <u, u>. */
+    double (*combine)(double a, void *u, double b, const void *v, int64_t count);
 
     /* step = a direction + b step, then x += step. Adds <x, x>, <x, step> and <step, step> to the
      * sums. With b = 0 the old step is not read. */

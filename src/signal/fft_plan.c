@@ -1,6 +1,7 @@
 #include "signal/fft_plan.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/context.h"
 #include "base/integers.h"
@@ -70,6 +71,21 @@ static void *phase_table(arena *memory, besag_type precision, int64_t count, int
     return table;
 }
 
+static void plan_twiddles(arena *memory, besag_type precision, fft_line *line) {
+    const size_t size = 2 * besag_type_size(precision);
+    const int64_t whole = line->smooth_length;
+    const char *roots = phase_table(memory, precision, whole, whole, false);
+    int64_t length = whole;
+    for (int stage = 0; stage < line->stages; length /= line->radices[stage++]) {
+        const int radix = line->radices[stage];
+        char *twiddle = arena_take(memory, length, size);
+        line->twiddles[stage] = twiddle;
+        for (int64_t j = 0; twiddle && j < length / radix; j++)
+            for (int k = 1; k < radix; k++, twiddle += size)
+                memcpy(twiddle, roots + (size_t)(j * k * (whole / length)) * size, size);
+    }
+}
+
 fft_line fft_plan_line(arena *memory, besag_type precision, int64_t length) {
     fft_line line = {.length = length, .smooth_length = length};
     if (!factorise(length, &line)) {
@@ -79,7 +95,7 @@ fft_line fft_plan_line(arena *memory, besag_type precision, int64_t length) {
         line.chirp_spectrum =
             arena_take(memory, line.smooth_length, 2 * besag_type_size(precision));
     }
-    line.roots = phase_table(memory, precision, line.smooth_length, line.smooth_length, false);
+    plan_twiddles(memory, precision, &line);
     return line;
 }
 

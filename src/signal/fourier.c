@@ -12,7 +12,7 @@
 #include "base/ranges.h"
 #include "signal/fft_plan.h"
 
-enum { LARGEST_GROUP = 32 };
+enum { LARGEST_GROUP = 32, MOST_PIECES = 4096 };
 
 struct fourier_plan {
     besag_context *context;
@@ -24,18 +24,33 @@ struct fourier_plan {
     int64_t rows, group, blocks; /* a group of rows is transformed at once */
     int64_t row_bytes, vector_bytes;
     int workers;
-    char *scratch; /* for each worker: a line, and two blocks */
+    char *scratch; /* for each worker: a line, two blocks, and the pieces to fetch */
     int64_t line_bytes, scratch_bytes;
 };
 
 /* A worker's scratch memory. */
 typedef struct bench {
-    char *line, *blocks[2];
+    fft_work fft;
+    char *blocks[2];
+    const char **pieces;
 } bench;
 
 static bench bench_of(const fourier_plan *plan, int worker) {
     char *line = plan->scratch + worker * plan->scratch_bytes, *first = line + plan->line_bytes;
-    return (bench){line, {first, first + plan->rows * plan->vector_bytes}};
+    const int64_t block_bytes = plan->rows * plan->vector_bytes;
+    const char **pieces = (const char **)(first + 2 * block_bytes);
+    return (bench){{line, {pieces, pieces}}, {first, first + block_bytes}, pieces};
+}
+
+static void forget_ahead(bench *work) {
+    work->fft.ahead = (fft_ahead){work->pieces, work->pieces};
+}
+
+static void look_ahead(bench *work, const char *start, int64_t bytes) {
+    fft_ahead *ahead = &work->fft.ahead;
+    for (int64_t offset = 0; offset < bytes && ahead->end < work->pieces + MOST_PIECES;
+         offset += FFT_PIECE_BYTES)
+        *ahead->end++ = start + offset;
 }
 
 grid fourier_grid(instruction_set isa, besag_type precision, extent size) {
@@ -65,11 +80,12 @@ fourier_plan *fourier_plan_new(arena *memory, besag_type precision, extent size,
     }
     plan.places = fft_plan_places(memory, &plan.lines[AXIS_X], plan.layout.stride / 2);
     plan.line_bytes = (longest + plan.fft->lanes) * plan.vector_bytes;
-    plan.scratch_bytes = plan.line_bytes + 2 * plan.rows * plan.vector_bytes;
+    plan.scratch_bytes =
+        plan.line_bytes + 2 * plan.rows * plan.vector_bytes + MOST_PIECES * (int64_t)sizeof(char *);
     plan.scratch = arena_take(memory, plan.workers, (size_t)plan.scratch_bytes);
     for (int axis = 0; plan.scratch && axis < DIMENSIONS; axis++)
         if (plan.lines[axis].chirp)
-            plan.fft->prepare_chirp(&plan.lines[axis], plan.scratch);
+            plan.fft->prepare_chirp(&plan.lines[axis], &(fft_work){.line = plan.scratch});
     return arena_copy(memory, &plan, 1, sizeof plan);
 }
 
@@ -79,16 +95,34 @@ typedef struct rows_job {
     fft_rows rows;
 } rows_job;
 
+/* Stencils and borders leave most rows blank. */
+static bool is_blank(const char *start, int64_t bytes) {
+    return *start == 0 && memcmp(start, start + 1, (size_t)bytes - 1) == 0;
+}
+
+static int64_t group_bytes(const fourier_plan *plan, int64_t row) {
+    return clamp64(plan->rows - row, 0, plan->group) * plan->row_bytes;
+}
+
 static void forward_groups(const void *argument, int64_t first, int64_t end, int worker,
                            double *sums) {
     (void)sums;
     const rows_job *job = argument;
     const fourier_plan *plan = job->plan;
-    for (int64_t row = first; row < end; row += plan->group)
-        plan->fft->rows_forward(&job->rows,
-                                (const char *)job->operand->source + row * plan->row_bytes,
-                                (char *)job->operand->target + row * plan->row_bytes,
-                                (int)min64(plan->group, end - row), bench_of(plan, worker).line);
+    bench work = bench_of(plan, worker);
+    for (int64_t row = first; row < end; row += plan->group) {
+        const char *source = (const char *)job->operand->source + row * plan->row_bytes;
+        char *target = (char *)job->operand->target + row * plan->row_bytes;
+        const int64_t bytes = group_bytes(plan, row);
+        if (source == target && is_blank(source, bytes))
+            continue;
+        forget_ahead(&work);
+        if (source != target)
+            look_ahead(&work, target, bytes);
+        look_ahead(&work, source + bytes, group_bytes(plan, row + plan->group));
+        plan->fft->rows_forward(&job->rows, source, target, (int)min64(plan->group, end - row),
+                                &work.fft);
+    }
 }
 
 static void inverse_groups(const void *argument, int64_t first, int64_t end, int worker,
@@ -105,8 +139,10 @@ static void inverse_groups(const void *argument, int64_t first, int64_t end, int
                 (row + i) / height < window[AXIS_Z] && (row + i) % height < window[AXIS_Y];
             widths[i] = inside ? window[AXIS_X] : 0;
         }
-        plan->fft->rows_inverse(&job->rows, (char *)job->operand->target + row * plan->row_bytes,
-                                count, widths, bench_of(plan, worker).line);
+        char *data = (char *)job->operand->target + row * plan->row_bytes;
+        bench work = bench_of(plan, worker);
+        look_ahead(&work, data + group_bytes(plan, row), group_bytes(plan, row + plan->group));
+        plan->fft->rows_inverse(&job->rows, data, count, widths, &work.fft);
     }
 }
 
@@ -151,14 +187,14 @@ static void scatter(const fourier_plan *plan, int64_t block, const char *column,
     }
 }
 
-static void transform_block(const fourier_plan *plan, bool inverse, char *column, void *scratch) {
-    void (*transform)(const fft_line *, void *, int64_t, void *) =
+static void transform_block(const fourier_plan *plan, bool inverse, char *column, fft_work *work) {
+    void (*transform)(const fft_line *, void *, int64_t, fft_work *) =
         inverse ? plan->fft->inverse : plan->fft->forward;
     const int64_t height = plan->layout.size.n[AXIS_Y];
     for (int64_t row = 0; height > 1 && row < plan->rows; row += height)
-        transform(&plan->lines[AXIS_Y], column + row * plan->vector_bytes, 1, scratch);
+        transform(&plan->lines[AXIS_Y], column + row * plan->vector_bytes, 1, work);
     for (int64_t y = 0; plan->lines[AXIS_Z].length > 1 && y < height; y++)
-        transform(&plan->lines[AXIS_Z], column + y * plan->vector_bytes, height, scratch);
+        transform(&plan->lines[AXIS_Z], column + y * plan->vector_bytes, height, work);
 }
 
 static bool starts_as_field(const fourier_operand *operand) {
@@ -205,17 +241,46 @@ static double apply_formula(const blocks_job *job, int64_t block, bench work) {
     return sum;
 }
 
+/* What the formula will read in this block, and then what the next block starts with. */
+static void plan_fetches(const blocks_job *job, int64_t block, bench *work) {
+    const fourier_plan *plan = job->plan;
+    const fourier_filter *filter = job->filter;
+    const fourier_operand *operands[] = {&filter->a, &filter->b};
+    forget_ahead(work);
+    for (int64_t row = 0; row < plan->rows; row += plan->group) {
+        const chunk part = chunk_of(plan, block, row);
+        const int64_t bytes = part.vectors * plan->vector_bytes;
+        if (filter->formula != SPECTRAL_KEEP && filter->formula != SPECTRAL_SET_PRIOR)
+            look_ahead(work, (const char *)filter->transfer + part.offset, bytes);
+        if (filter->stiffness > 0)
+            look_ahead(work, (const char *)filter->prior + part.offset / 2, bytes / 2);
+        for (int i = 0; i < 2; i++)
+            if (operands[i]->source_is_spectrum)
+                look_ahead(work, (const char *)operands[i]->source + part.offset, bytes);
+    }
+    for (int i = 0; i < 2; i++) {
+        for (int64_t row = 0;
+             block + 1 < plan->blocks && starts_as_field(operands[i]) && row < plan->rows;
+             row += plan->group) {
+            const chunk part = chunk_of(plan, block + 1, row);
+            look_ahead(work, (const char *)operands[i]->target + part.offset,
+                       part.vectors * plan->vector_bytes);
+        }
+    }
+}
+
 static void filter_blocks(const void *argument, int64_t first, int64_t end, int worker,
                           double *sums) {
     const blocks_job *job = argument;
     const fourier_plan *plan = job->plan;
     const fourier_operand *operands[] = {&job->filter->a, &job->filter->b};
-    const bench work = bench_of(plan, worker);
+    bench work = bench_of(plan, worker);
     for (int64_t block = first; block < end; block++) {
+        plan_fetches(job, block, &work);
         for (int i = 0; i < 2; i++) {
             if (starts_as_field(operands[i])) {
                 gather(plan, block, operands[i]->target, work.blocks[i]);
-                transform_block(plan, false, work.blocks[i], work.line);
+                transform_block(plan, false, work.blocks[i], &work.fft);
             } else if (!operands[i]->source && operands[i]->target) {
                 memset(work.blocks[i], 0, (size_t)(plan->rows * plan->vector_bytes));
             }
@@ -223,7 +288,7 @@ static void filter_blocks(const void *argument, int64_t first, int64_t end, int 
         sums[0] += apply_formula(job, block, work);
         for (int i = 1; i >= 0; i--) {
             if (ends_as_field(operands[i])) {
-                transform_block(plan, true, work.blocks[i], work.line);
+                transform_block(plan, true, work.blocks[i], &work.fft);
                 scatter(plan, block, work.blocks[i], operands[i]->target);
             }
         }
@@ -255,16 +320,16 @@ static void solve_blocks(const void *argument, int64_t first, int64_t end, int w
     const toeplitz_job *job = argument;
     const fourier_plan *plan = job->plan;
     const int64_t *size = plan->layout.size.n;
-    const bench work = bench_of(plan, worker);
+    bench work = bench_of(plan, worker);
     for (int64_t block = first; block < end; block++) {
         gather(plan, block, job->field, work.blocks[0]);
         gather(plan, block, job->spectra, work.blocks[1]);
-        transform_block(plan, false, work.blocks[0], work.line);
+        transform_block(plan, false, work.blocks[0], &work.fft);
         for (int64_t y = 0; y < size[AXIS_Y]; y++)
             plan->spectral->solve_toeplitz(work.blocks[0] + y * plan->vector_bytes,
                                            work.blocks[1] + y * plan->vector_bytes, size[AXIS_Z],
-                                           size[AXIS_Y], work.line);
-        transform_block(plan, true, work.blocks[0], work.line);
+                                           size[AXIS_Y], work.fft.line);
+        transform_block(plan, true, work.blocks[0], &work.fft);
         scatter(plan, block, work.blocks[0], job->field);
     }
 }

@@ -41,7 +41,10 @@ void volume_measure(besag_context *context, const volume *pixels, value_range *r
     value_range ranges[MOST_MEASURERS];
     for (int i = 0; i < workers; i++)
         ranges[i] = *range;
-    const volume_job job = {convert_kernels_f64(context->isa), pixels, .ranges = ranges};
+    const bool fits_float = besag_type_size(pixels->type) <= 2 || pixels->type == BESAG_FLOAT32;
+    const volume_job job = {
+        convert_kernels_for(context->isa, fits_float ? BESAG_FLOAT32 : BESAG_FLOAT64), pixels,
+        .ranges = ranges};
     for_ranges(context, workers, extent_rows(pixels->size), ROWS_PER_TASK, measure_rows, &job);
     for (int i = 0; i < workers; i++)
         *range = (value_range){fmin(range->lowest, ranges[i].lowest),

@@ -29,6 +29,19 @@ static void adjoint(const linear_operator *base, const void *data, void *x) {
                                .a = {data, x, self->data_is_spectrum, false, base->domain}});
 }
 
+static void misfit_gradient(const linear_operator *base, const void *x, const void *data,
+                            void *gradient) {
+    const blur_operator *self = (const blur_operator *)base;
+    if (self->data_is_spectrum) {
+        run(self, (fourier_filter){SPECTRAL_MISFIT, .a = {x, gradient, .window = base->domain},
+                                   .b = {data, .source_is_spectrum = true}});
+        return;
+    }
+    forward(base, x, gradient);
+    base->space->call->combine(base->space, 1, gradient, -1, data, grid_elements(&base->layout));
+    adjoint(base, gradient, gradient);
+}
+
 static void prepare(linear_operator *base, const stencil *hessian, void *scratch) {
     blur_operator *self = (blur_operator *)base;
     backend *space = base->space;
@@ -49,20 +62,21 @@ static void tune_border(blur_operator *self, double stiffness, void *scratch) {
     self->border_stiffness = stiffness;
 }
 
-static double descend(linear_operator *base, double stiffness, bool afresh, const void *residual,
+static double descend(linear_operator *base, double stiffness, bool start, const void *residual,
                       void *direction, void *measured) {
     blur_operator *self = (blur_operator *)base;
     const bool spectral = self->data_is_spectrum;
-    fourier_filter step = {SPECTRAL_DESCEND, .a = {direction, direction, .window = base->domain},
-                           .b = {residual, measured, spectral, spectral, self->observed},
-                           .stiffness = stiffness};
+    fourier_filter step = {
+        SPECTRAL_DESCEND, .a = {start ? NULL : direction, direction, .window = base->domain},
+        .b = {residual, measured, spectral, spectral, self->observed}, .stiffness = stiffness};
     if (self->outside.count == 0)
         return run(self, step);
 
-    if (afresh || fabs(log(stiffness / self->border_stiffness)) > log(BORDER_TOLERANCE))
+    if (start || fabs(log(stiffness / self->border_stiffness)) > log(BORDER_TOLERANCE))
         tune_border(self, stiffness, measured);
     fourier_filter correction = step;
     correction.formula = SPECTRAL_CORRECT;
+    correction.a.source = direction;
     correction.b.source = measured;
     step.a.target_is_spectrum = correction.a.source_is_spectrum = true;
     step.b.window = base->layout.size;
@@ -79,6 +93,7 @@ blur_operator blur_new(backend *space, const blur_setup *setup) {
                                    .norm = stencil_absolute_sum(setup->kernel),
                                    .forward = forward,
                                    .adjoint = adjoint,
+                                   .misfit_gradient = misfit_gradient,
                                    .prepare = prepare,
                                    .descend = descend},
                           .observed = setup->observed,

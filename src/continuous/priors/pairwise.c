@@ -25,24 +25,34 @@ double potential_weight(const besag_context *context, const potential *rho, doub
     return weight;
 }
 
-static totals sweep(const pairwise_prior *self, pairwise_quantity quantity,
-                    const pairwise_surrogate *surrogate, const void *x, void *result) {
+/* The best preconditioner is softer than the mean weight, as rho'' is. This is a fit, exact for the
+ * Gaussian. */
+static double stiffness_per_weight(const potential *rho) {
+    return (1 + rho->p * rho->p * rho->p / 8) / 2;
+}
+
+static void sweep(const pairwise_prior *self, pairwise_quantity quantity,
+                  const pairwise_surrogate *surrogate, const void *x, void *result) {
     pairwise_sweep what = {.quantity = quantity, .x = x, .result = result};
-    if (surrogate)
-        memcpy(what.weights, surrogate->weights, sizeof what.weights);
-    return self->space->call->pairwise_sweep(self->space, &self->field, &what);
+    memcpy(what.weights, surrogate->weights, sizeof what.weights);
+    self->space->call->pairwise_sweep(self->space, &self->field, &what);
 }
 
-static prior_value gradient(const prior *base, const void *x, void *result) {
+static prior_value gradient(const prior *base, const void *x, const void *along, void *result) {
     const pairwise_prior *self = (const pairwise_prior *)base;
-    const totals sums = sweep(self, PAIRWISE_GRADIENT, NULL, x, result);
-    return (prior_value){sums.sum[0],
-                         sums.sum[1] > 0 ? sums.sum[1] / self->total_b : base->usual_stiffness};
+    const pairwise_sweep what = {PAIRWISE_GRADIENT, x, along, .result = result};
+    const totals sums = self->space->call->pairwise_sweep(self->space, &self->field, &what);
+    const double mean_weight = sums.sum[1] / self->total_b;
+    return (prior_value){.energy = sums.sum[0],
+                         .stiffness = mean_weight > 0
+                                          ? stiffness_per_weight(&self->field.rho) * mean_weight
+                                          : base->usual_stiffness,
+                         .slope = sums.sum[2]};
 }
 
-static totals curvature(const prior *base, const void *x, const void *u, const void *v) {
+static totals curvature(const prior *base, const curvature_query *query) {
     const pairwise_prior *self = (const pairwise_prior *)base;
-    return self->space->call->pairwise_curvature(self->space, &self->field, x, u, v);
+    return self->space->call->pairwise_curvature(self->space, &self->field, query);
 }
 
 static int offset_of(int kind, int axis) {
@@ -109,7 +119,8 @@ double pairwise_majorize(const pairwise_prior *self, const pairwise_surrogate *s
     return self->space->call->largest(self->space, scratch, grid_elements(&self->field.layout));
 }
 
-void pairwise_surrogate_gradient(const pairwise_prior *self, const pairwise_surrogate *surrogate,
-                                 const void *x, void *result) {
+void pairwise_add_surrogate_gradient(const pairwise_prior *self,
+                                     const pairwise_surrogate *surrogate, const void *x,
+                                     void *result) {
     sweep(self, PAIRWISE_SURROGATE, surrogate, x, result);
 }

@@ -36,5 +36,6 @@ pairwise_surrogate pairwise_surrogate_new(const pairwise_prior *self);
 double pairwise_majorize(const pairwise_prior *self, const pairwise_surrogate *surrogate,
                          const void *x, void *scratch);
 
-void pairwise_surrogate_gradient(const pairwise_prior *self, const pairwise_surrogate *surrogate,
-                                 const void *x, void *gradient);
+void pairwise_add_surrogate_gradient(const pairwise_prior *self,
+                                     const pairwise_surrogate *surrogate, const void *x,
+                                     void *gradient);

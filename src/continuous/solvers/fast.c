@@ -1,28 +1,40 @@
 /* The majorize-minimize memory gradient method (Chouzenoux, Idier and Moussaoui 2011).
  *
  * At x, with gradient g and last step d, it takes the direction z = (A'A + c L)^-1 g, where c L is
- * the constant-coefficient matrix most like the surrogate's Hessian W. In the plane of z and d the
- * surrogate is a quadratic in two unknowns, with Hessian A'A + W, and the next step is
- *
- *     d <- OVERSHOOT * (the minimiser of that quadratic).
- *
- * Any factor under 2 lowers the surrogate, and with it f. For a quadratic f and a factor of 1 this
+ * the constant-coefficient matrix most like the prior's Hessian. In the plane of z and d it models
+ * f as a quadratic with Hessian A'A + W, and steps to that model's minimum. For a quadratic f this
  * is the method of conjugate gradients. The start is the Wiener estimate (A'A + c L)^-1 A'y.
  *
- * To stop, it compares the fall in f over the last w iterations, F1, with that over the w before,
- * F0. If the ratio r = F1 / F0 persists, F1 r / (1 - r) is still to come. The window w is a quarter
- * of the iterations so far, so that slow, uneven progress is not mistaken for convergence. */
+ * With W from the surrogate the cost must fall, but the steps are short. So W starts out near the
+ * prior's own Hessian, measured on a sample of rows. Whenever f falls by much less than the model
+ * promised, the solver moves on to a more careful W, and it takes back a step that did not lower f.
+ *
+ * To stop, it extrapolates the fall in f in two ways, and both must be under the gap asked for. If
+ * the last third of the iterations gained F1 and the third before F0, geometric convergence has
+ * F1^2 / (F0 - F1) still to come. If the gap goes as 1 / k^2, as it does where the cost is nearly
+ * flat in some directions, k / 2 times the last gain is. A step can also stall, so what it left of
+ * the gain that the preconditioner expected must be under the gap too. */
 #include "continuous/solvers/fast.h"
 
 #include <math.h>
 
 #include "base/integers.h"
 
-/* The surrogate is stiffer than f, so its minimiser falls short. */
-static const double OVERSHOOT = 1.3;
+/* How the model's Hessian is measured. */
+typedef struct manner {
+    double boldness;
+    bool sampled;
+    double overshoot; /* on the surrogate, any factor under 2 lowers f */
+} manner;
 
-/* Convergence tends to slow down, so the extrapolated gap is multiplied by this. */
-static const double CAUTION = 2.5;
+static const manner MANNERS[] = {{0.95, true, 1}, {0.9, false, 1}, {0, false, 1.3}};
+enum { SAFE_MANNER = COUNT_OF(MANNERS) - 1, SAMPLED_ROWS = 40, MOST_SPARSE = 13 };
+
+/* Late in a solve the error is in a few places, which a sample would miss. */
+enum { LAST_SAMPLED_ITERATION = 16 };
+
+/* Margins of the two extrapolations, from some hundreds of random problems. */
+static const double GEOMETRIC_MARGIN = 1.4, SLOW_MARGIN = 0.55;
 
 fast_solver fast_solver_new(linear_operator *A, const prior *R) {
     backend *space = A->space;
@@ -33,21 +45,26 @@ fast_solver fast_solver_new(linear_operator *A, const prior *R) {
         *fields[i] = space->call->allocate(space, grid_elements(&A->layout));
     self.energies = arena_take(&space->memory, FAST_MAX_ITERATIONS + 1, sizeof(double));
     A->prepare(A, &R->hessian, self.x);
+    if (space->memory.status == BESAG_OK)
+        space->call->clear(space, self.direction, grid_elements(&A->layout));
     return self;
 }
 
 /* The estimate of (f - min f) / f after iteration k. */
-static double remaining_gap(const double *energies, int64_t k) {
+static double remaining_gap(const double *energies, int64_t k, double expected) {
     if (energies[k] == 0)
         return 0;
     if (k < 3)
         return INFINITY;
-    const int64_t window = max64(k / 4, 1);
+    const int64_t window = k / 3;
     const double recent = energies[k - window] - energies[k];
     const double earlier = energies[k - 2 * window] - energies[k - window];
     if (recent >= earlier)
         return INFINITY;
-    return CAUTION * recent * fmax(recent / (earlier - recent), 0.5) / energies[k];
+    const double geometric = GEOMETRIC_MARGIN * recent * recent / (earlier - recent);
+    const double last = energies[k - 1] - energies[k];
+    const double slow = SLOW_MARGIN * (double)(k - 3) * last;
+    return fmax(fmax(geometric, slow), expected - last) / energies[k];
 }
 
 /* The gap falls about geometrically from 1 to its target. */
@@ -70,75 +87,106 @@ static plane_step minimise_in_plane(double slope_z, double slope_d, const double
                         (zd * slope_z - zz * slope_d) / determinant};
 }
 
-/* The inner products of the residual r = A x - y and A d. */
-typedef struct data_products {
-    double rr, rd, dd;
-} data_products;
+/* What is known at the current x. */
+typedef struct progress {
+    prior_value prior;
+    double rr, rd, dd; /* the inner products of the residual r = A x - y and A d */
+    bool has_d;
+    double promised; /* the fall in f that the last step's model gave */
+    double expected; /* the fall that the preconditioner alone would give, <g, z> / 2 */
+    size_t manner;
+} progress;
 
-/* Leaves `direction` zero outside the domain, as the prior's gradient needs it to be. */
-static data_products start(const fast_solver *self) {
+static void start(const fast_solver *self, progress *now) {
     linear_operator *A = self->A;
     backend *space = A->space;
     const int64_t n = grid_elements(&A->layout);
-    space->call->clear(space, self->x, n);
-    space->call->clear(space, self->direction, n);
-    A->descend(A, self->R->usual_stiffness, true, self->data, self->x, self->measured_direction);
-    space->call->combine(space, -1, self->data, 1, self->measured_direction, n);
-    return (data_products){.rr = space->call->dots(space, self->data, self->data, n).sum[0]};
+    A->descend(A, self->R->usual_stiffness, true, self->data, self->x, self->measured_step);
+    now->rr = space->call->combine(space, -1, self->data, 1, self->measured_step, n);
 }
 
-/* One iteration, from the prior's gradient in `direction`. */
-static data_products iterate(const fast_solver *self, double stiffness, data_products products,
-                             bool has_d) {
+/* Returns f, and leaves the prior's gradient in `direction`. */
+static double evaluate(const fast_solver *self, progress *now) {
+    now->prior =
+        self->R->gradient(self->R, self->x, now->has_d ? self->step : NULL, self->direction);
+    return now->rr / 2 + now->prior.energy;
+}
+
+static void iterate(const fast_solver *self, int64_t k, progress *now) {
     linear_operator *A = self->A;
     backend *space = A->space;
-    const backend_functions *call = space->call;
     const int64_t n = grid_elements(&A->layout);
     void *z = self->direction, *Az = self->measured_direction;
-    const void *d = has_d ? self->step : z, *Ad = has_d ? self->measured_step : Az;
+    const manner *how = &MANNERS[now->manner];
+    const int64_t sparsity = how->sampled && k <= LAST_SAMPLED_ITERATION
+                                 ? min64(extent_rows(A->domain) / SAMPLED_ROWS | 1, MOST_SPARSE)
+                                 : 1;
 
-    const double slope_d = has_d ? products.rd + call->dots(space, z, d, n).sum[1] : 0;
-    const double slope_z = A->descend(A, stiffness, false, self->data, z, Az);
-    const totals measured = call->dots(space, Az, Ad, n);
-    totals curvature = self->R->curvature(self->R, self->x, z, d);
-    curvature.sum[0] += measured.sum[0];
-    curvature.sum[1] += measured.sum[1];
-    curvature.sum[2] += products.dd;
+    const double slope_z = A->descend(A, now->prior.stiffness, false, self->data, z, Az);
+    const double slope_d = now->rd + now->prior.slope;
+    const totals of_prior =
+        self->R->curvature(self->R, &(curvature_query){self->x, z, now->has_d ? self->step : z,
+                                                       how->boldness, sparsity, k % sparsity});
+    const totals of_data = space->call->dots(space, Az, now->has_d ? self->measured_step : Az, n);
+    double curvature[3] = {of_data.sum[0], of_data.sum[1], now->dd};
+    for (int i = 0; i < 3; i++)
+        curvature[i] += (double)sparsity * of_prior.sum[i];
 
-    const plane_step best = minimise_in_plane(slope_z, slope_d, curvature.sum, has_d);
-    const double a = OVERSHOOT * best.along_z, b = OVERSHOOT * best.along_d;
-    const totals moved = call->advance(space, self->data, self->measured_step, Az, a, b, n);
-    call->advance(space, self->x, self->step, z, a, b, n);
-    return (data_products){moved.sum[0], moved.sum[1], moved.sum[2]};
+    const plane_step best = minimise_in_plane(slope_z, slope_d, curvature, now->has_d);
+    const double a = how->overshoot * best.along_z, b = how->overshoot * best.along_d;
+    const totals moved = space->call->advance(space, self->data, self->measured_step, Az, a, b, n);
+    space->call->advance(space, self->x, self->step, z, a, b, n);
+    *now = (progress){.rr = moved.sum[0],
+                      .rd = moved.sum[1],
+                      .dd = moved.sum[2],
+                      .has_d = true,
+                      .promised = -(a * slope_z + b * slope_d) / 2,
+                      .expected = slope_z / 2,
+                      .manner = now->manner};
+}
+
+static void take_step_back(const fast_solver *self, progress *now) {
+    backend *space = self->A->space;
+    const int64_t n = grid_elements(&self->A->layout);
+    space->call->combine(space, 1, self->x, -1, self->step, n);
+    now->rr = space->call->combine(space, 1, self->data, -1, self->measured_step, n);
+    now->rd -= now->dd;
+    evaluate(self, now);
 }
 
 besag_status fast_solve(const fast_solver *self, double gap, solver_history *history) {
     backend *space = self->A->space;
     double *energies = self->energies;
-    data_products products = start(self);
+    progress now = {0};
+    start(self, &now);
+    energies[0] = evaluate(self, &now);
     *history = (solver_history){BESAG_STOP_CONVERGED, 0, energies};
-    for (int64_t k = 0;; k++) {
-        const prior_value value = self->R->gradient(self->R, self->x, self->direction);
-        TRY(space->memory.status);
-        energies[k] = products.rr / 2 + value.energy;
-        if (!isfinite(energies[k]))
-            return fail(space->context, BESAG_INVALID,
-                        "noise and sigma_x are too far from the image's scale: the cost overflows");
-        if (k > 0 && energies[k] >= energies[k - 1]) {
-            /* Only rounding can do this: nothing is left to gain. Take the step back. */
-            space->call->combine(space, 1, self->x, -1, self->step,
-                                 grid_elements(&self->A->layout));
-            return BESAG_OK;
-        }
-        history->iterations = k;
-        const double remaining = remaining_gap(energies, k);
-        if (remaining <= gap)
-            return BESAG_OK;
+    TRY(space->memory.status);
+    if (!isfinite(energies[0]))
+        return fail(space->context, BESAG_INVALID,
+                    "noise and sigma_x are too far from the image's scale: the cost overflows");
+
+    for (double remaining;
+         (remaining = remaining_gap(energies, history->iterations, now.expected)) > gap;) {
+        const int64_t k = history->iterations;
         if (k == FAST_MAX_ITERATIONS) {
             history->stop = BESAG_STOP_ITERATIONS;
-            return BESAG_OK;
+            break;
         }
         TRY(progress_report(space->context, fraction_done(remaining, gap)));
-        products = iterate(self, value.stiffness, products, k > 0);
+        iterate(self, k, &now);
+        energies[k + 1] = evaluate(self, &now);
+        TRY(space->memory.status);
+        const double fall = energies[k] - energies[k + 1];
+        if (fall > 0) {
+            history->iterations++;
+        } else {
+            take_step_back(self, &now);
+            if (now.manner == SAFE_MANNER)
+                break; /* only rounding can do this: nothing is left to gain */
+        }
+        if (!(fall > now.promised / 2) && now.manner < SAFE_MANNER)
+            now.manner++;
     }
+    return BESAG_OK;
 }

@@ -12,11 +12,9 @@ mm_solver mm_solver_new(const linear_operator *A, const pairwise_prior *R) {
     backend *space = A->space;
     const int64_t n = grid_elements(&A->layout);
     mm_solver self = {.A = A, .R = R, .surrogate = pairwise_surrogate_new(R)};
-    void **fields[] = {&self.x, &self.gradient, &self.prior_gradient, &self.data, &self.residual};
-    for (size_t i = 0; i < sizeof fields / sizeof *fields; i++)
-        *fields[i] = space->call->allocate(space, n);
-    if (space->memory.status == BESAG_OK)
-        space->call->clear(space, self.prior_gradient, n);
+    self.x = space->call->allocate(space, n);
+    self.data = space->call->allocate(space, n);
+    self.gradient = space->call->allocate(space, n);
     return self;
 }
 
@@ -24,28 +22,19 @@ double mm_step_size(double norm, double largest_weight_sum) {
     return 1 / (norm * norm + 2 * largest_weight_sum);
 }
 
-static void find_residual(const mm_solver *self) {
-    backend *space = self->A->space;
-    self->A->forward(self->A, self->x, self->residual);
-    space->call->combine(space, 1, self->residual, -1, self->data, grid_elements(&self->A->layout));
-}
-
 double mm_cost(const mm_solver *self) {
     backend *space = self->A->space;
     const prior *R = &self->R->base;
-    find_residual(self);
-    const totals squares =
-        space->call->dots(space, self->residual, self->residual, grid_elements(&self->A->layout));
-    return squares.sum[0] / 2 + R->gradient(R, self->x, self->prior_gradient).energy;
+    const int64_t n = grid_elements(&self->A->layout);
+    self->A->forward(self->A, self->x, self->gradient);
+    const double misfit = space->call->combine(space, 1, self->gradient, -1, self->data, n) / 2;
+    space->call->clear(space, self->gradient, n);
+    return misfit + R->gradient(R, self->x, NULL, self->gradient).energy;
 }
 
 void mm_surrogate_gradient(const mm_solver *self) {
-    backend *space = self->A->space;
-    find_residual(self);
-    self->A->adjoint(self->A, self->residual, self->gradient);
-    pairwise_surrogate_gradient(self->R, &self->surrogate, self->x, self->prior_gradient);
-    space->call->combine(space, 1, self->gradient, 1, self->prior_gradient,
-                         grid_elements(&self->A->layout));
+    self->A->misfit_gradient(self->A, self->x, self->data, self->gradient);
+    pairwise_add_surrogate_gradient(self->R, &self->surrogate, self->x, self->gradient);
 }
 
 besag_status mm_solve(const mm_solver *self, int64_t outer, int64_t inner,
@@ -55,9 +44,8 @@ besag_status mm_solve(const mm_solver *self, int64_t outer, int64_t inner,
     history->iterations = outer;
     history->energies[0] = mm_cost(self);
     for (int64_t k = 0; k < outer; k++) {
-        const double step_size =
-            mm_step_size(self->A->norm, pairwise_majorize(self->R, &self->surrogate, self->x,
-                                                          self->prior_gradient));
+        const double step_size = mm_step_size(
+            self->A->norm, pairwise_majorize(self->R, &self->surrogate, self->x, self->gradient));
         for (int64_t m = 0; m < inner; m++) {
             TRY(space->memory.status);
             TRY(progress_report(space->context,

@@ -3,13 +3,12 @@
 
 #include "continuous/priors/pairwise.h"
 
-enum { MM_FIELDS = 5 + PAIR_KINDS };
+enum { MM_FIELDS = 3 + PAIR_KINDS };
 
 typedef struct mm_solver {
     const linear_operator *A;
     const pairwise_prior *R;
-    void *x, *gradient, *prior_gradient;
-    void *data, *residual;
+    void *x, *data, *gradient;
     pairwise_surrogate surrogate;
 } mm_solver;
 
@@ -19,7 +18,7 @@ mm_solver mm_solver_new(const linear_operator *A, const pairwise_prior *R);
 /* The step that is safe for an operator of this norm, given the largest sum of w at a pixel. */
 double mm_step_size(double norm, double largest_weight_sum);
 
-/* f(x). */
+/* f(x). It leaves the prior's gradient in `gradient`. */
 double mm_cost(const mm_solver *self);
 
 /* Leaves the surrogate's gradient at x in `gradient`. */

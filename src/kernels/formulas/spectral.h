@@ -4,8 +4,12 @@
 #include "kernels/formulas/complex.h"
 #include "kernels/spectral.h"
 
-INLINE bool spectral_uses_b(spectral_formula formula) {
+INLINE bool spectral_writes_b(spectral_formula formula) {
     return formula == SPECTRAL_DESCEND || formula == SPECTRAL_CORRECT;
+}
+
+INLINE bool spectral_reads_b(spectral_formula formula) {
+    return formula == SPECTRAL_MISFIT || spectral_writes_b(formula);
 }
 
 /* Works on the spectra a and b of frequency i, and returns its term of the sum. */
@@ -18,14 +22,20 @@ INLINE vec spectral_step(spectral_formula formula, cvec *a, cvec *b, const cvec 
         return term;
 
     const cvec H = transfer[i];
-    if (formula == SPECTRAL_BLUR || formula == SPECTRAL_ADJOINT) {
-        *a = formula == SPECTRAL_BLUR ? c_times(*a, H) : c_times_conjugate(*a, H);
+    if (formula == SPECTRAL_BLUR || formula == SPECTRAL_MISFIT) {
+        *a = c_times(*a, H);
+        if (formula == SPECTRAL_MISFIT)
+            *a = c_times_conjugate(c_subtract(*a, *b), H);
+        return term;
+    }
+    if (formula == SPECTRAL_ADJOINT) {
+        *a = c_times_conjugate(*a, H);
         return term;
     }
 
     /* The tiny term keeps P finite in the lanes that lie past the highest frequency. */
     const vec penalty = stiffness * prior[i];
-    const vec P = vec_reciprocal(c_dot(H, H) + penalty + (element)1e-30);
+    const vec P = 1 / (c_dot(H, H) + penalty + (element)1e-30);
     if (formula == SPECTRAL_LEFTOVER) {
         *a = c_make(penalty * P, term);
         return term;
