@@ -43,9 +43,12 @@ test: $(VENV)
 	$(CTEST) --test-dir build
 	.venv/bin/pytest -q
 
-test-sanitized:
+# ASan cannot start under the limit on addresses that the test of vast headers sets.
+test-sanitized: $(VENV)
 	@.ci/packages build test
-	$(call c_tests,sanitized,$(SANITIZED))
+	$(call c_tests,sanitized,$(SANITIZED) -DBESAG_COMMAND=ON)
+	cmake --build build/sanitized
+	BESAG=build/sanitized/besag .venv/bin/pytest -q tests/command -k 'not vast_headers'
 
 test-threads:
 	@.ci/packages build test

@@ -37,8 +37,8 @@ int image_axis(const image *picture, char letter) {
 }
 
 bool image_has_alpha(const image *picture) {
-    const int axis = image_axis(picture, 's');
-    return axis >= 0 && (picture->pixels.shape[axis] == 2 || picture->pixels.shape[axis] == 4);
+    const layout page = image_layout(picture);
+    return (page.samples == 2 || page.samples == 4) && picture->axes[page.sample_axis] == 's';
 }
 
 layout image_layout(const image *picture) {

@@ -100,7 +100,7 @@ static void parse_shaped(const char *text, const layout *page, page_axes *axes,
             found.letters[found.rank++] = (char)(strchr("tzc", letter) ? letter : '?');
         }
     }
-    if (count == (double)page->pages)
+    if (count == (double)page->pages || json_is_true(json_object_get(object, "truncated")))
         *axes = found;
     if (axes->rank == 1 && axes->letters[0] == '?')
         axes->letters[0] = 'z';
@@ -156,8 +156,9 @@ static bool suits_imagej(const image *picture, const layout *page) {
     for (int axis = 0; order && axis < page_rank(page); axis++)
         order = strchr(order, picture->axes[axis]);
     const besag_type type = picture->pixels.type;
-    return order && (page->samples > 1 ? page->samples == 3 && type == BESAG_UINT8
-                                       : type <= BESAG_INT16 || type == BESAG_FLOAT32);
+    return order && (page->samples > 1
+                         ? page->samples == 3 && type == BESAG_UINT8
+                         : white_of_type(type) > 0 || type == BESAG_INT16 || type == BESAG_FLOAT32);
 }
 
 static bool is_rewritten(const char *line) {

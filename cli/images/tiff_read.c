@@ -158,11 +158,18 @@ static bool read_page(const reader *in, uint8_t *target) {
     return ok;
 }
 
-/* Past 4 GB, ImageJ describes only the first page, and the others follow it without gaps. */
+/* Past 4 GB, ImageJ lists only the first page, and the others follow it without gaps. Where nothing
+ * follows, the page was taken out of a stack along with the stack's description. */
+static bool has_unlisted_pages(const reader *in, bytes file) {
+    const double page_size = (double)TIFFScanlineSize(in->tiff) * in->stored.height;
+    return in->stored.compression == COMPRESSION_NONE && !TIFFIsTiled(in->tiff) &&
+           in->stored.bits % 8 == 0 &&
+           (double)TIFFGetStrileOffset(in->tiff, 0) + 2 * page_size <= (double)file.size;
+}
+
 static bool read_unlisted_pages(const reader *in, bytes file, const besag_array *pixels) {
     const uint64_t start = TIFFGetStrileOffset(in->tiff, 0);
-    if (in->stored.compression != COMPRESSION_NONE || TIFFIsTiled(in->tiff) ||
-        in->stored.bits % 8 || start > file.size || pixels_size(pixels) > file.size - start)
+    if (pixels_size(pixels) > file.size - start)
         return refuse_truncated(in->why);
     copy_ordered(pixels->data, file.data + start, pixels_size(pixels), besag_type_size(in->type),
                  TIFFIsBigEndian(in->tiff));
@@ -203,8 +210,13 @@ static void add_axis(page_axes *axes, char letter, int64_t size) {
     axes->shape[axes->rank++] = size;
 }
 
-static bool allocate_stack(const reader *in, page_axes axes, image *picture) {
+static bool allocate_stack(const reader *in, bytes file, page_axes axes, image *picture) {
     const layout *page = &in->page;
+    bool several = false;
+    for (int i = 0; i < axes.rank; i++)
+        several |= axes.shape[i] > 1;
+    if (several && page->pages == 1 && !has_unlisted_pages(in, file))
+        axes = (page_axes){0};
     const char samples = letter_for_samples(in, picture);
     if (axes.rank + 3 > BESAG_MAX_AXES)
         return refuse(in->why, "it has too many axes");
@@ -229,8 +241,12 @@ static bool expand_palette(const reader *in, image *picture) {
     picture->axes[colours.rank] = 's';
     if (!pixels_allocate(&colours, BESAG_UINT8, indices->rank + 1, colours.shape, in->why))
         return false;
+    int shift = 0; /* some writers fill only the low byte of each entry */
+    for (int i = 0; i < 3 << in->stored.bits; i++)
+        shift = map[i % 3][i / 3] > UINT8_MAX ? 8 : shift;
     for (int64_t i = besag_array_count(&colours) - 1; i >= 0; i--)
-        ((uint8_t *)colours.data)[i] = (uint8_t)(map[i % 3][(int)pixels_get(indices, i / 3)] >> 8);
+        ((uint8_t *)colours.data)[i] =
+            (uint8_t)(map[i % 3][(int)pixels_get(indices, i / 3)] >> shift);
     image_replace_pixels(picture, &colours);
     picture->white = UINT8_MAX;
     return true;
@@ -293,9 +309,12 @@ static bool decode(TIFF *tiff, bytes file, image *picture, failure *why) {
     TIFFGetField(tiff, TIFFTAG_IMAGEDEPTH, &depth);
     if (depth > 1)
         return refuse(why, "it holds a volume in one page; save it with a page for each slice");
+    if (is_thumbnail(tiff) && TIFFGetField(tiff, TIFFTAG_SUBIFD, &(uint16_t){0}, &(void *){0}))
+        return refuse(why,
+                      "its page is only a preview, as in a camera's raw file; develop it first");
     page_axes axes;
     if (!choose_type(&in) || !count_pages(&in) || !read_metadata(&in, &axes, picture) ||
-        !allocate_stack(&in, axes, picture) || !read_pages(&in, file, &picture->pixels) ||
+        !allocate_stack(&in, file, axes, picture) || !read_pages(&in, file, &picture->pixels) ||
         !interpret_values(&in, picture) || !image_turn(picture, orientation, why))
         return false;
     if (strchr(picture->axes, '?'))

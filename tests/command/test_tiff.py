@@ -29,6 +29,7 @@ def settings(besag, source, *flags):
         {"rowsperstrip": 7},
         {"tile": (16, 32), "compression": "zlib", "byteorder": ">"},
         {"bigtiff": True, "metadata": None},
+        {"truncate": True},
     ],
 )
 def test_types_and_storage(besag, noise, dtype, options):
@@ -156,3 +157,31 @@ def test_a_stack_that_lost_its_last_pages_is_refused(besag, noise):
         end = file.pages[2].offset
     Path("in.tif").write_bytes(Path("in.tif").read_bytes()[:end])
     assert "truncated" in besag.refused_copy("in.tif")
+
+
+def test_a_page_with_its_former_stacks_description(besag, noise):
+    page = noise((30, 40))
+    tifffile.imwrite("in.tif", page, description="ImageJ=1.54\nimages=9\nslices=9", metadata=None)
+    assert_array_equal(besag.read("in.tif"), page, strict=True)
+
+
+def test_a_palette_of_bytes_is_not_black(besag, noise):
+    indices, colours = noise((9, 11)), noise((3, 256))
+    tifffile.imwrite("in.tif", indices, colormap=np.uint16(colours))
+    assert_array_equal(besag.read("in.tif"), colours.T[indices])
+
+
+def test_a_raw_files_preview_is_refused(besag, noise):
+    with tifffile.TiffWriter("in.dng") as file:
+        file.write(noise((9, 11)), subfiletype=1, subifds=1)
+        file.write(noise((90, 110)))
+    assert "preview" in besag.refused_copy("in.dng")
+
+
+@pytest.mark.parametrize(("bits", "expected"), [(4, [170, 187, 204]), (12, [0xABC, 0xDEF, 0x123])])
+def test_packed_samples(besag, bits, expected):
+    tifffile.imwrite("in.tif", np.uint8([[0xAB, 0xCD, 0xEF, 0x12, 0x30]]), metadata=None)
+    with tifffile.TiffFile("in.tif", mode="r+") as file:
+        file.pages[0].tags["BitsPerSample"].overwrite(bits)
+        file.pages[0].tags["ImageWidth"].overwrite(3)
+    assert_array_equal(besag.read("in.tif"), [expected])
