@@ -3,7 +3,10 @@
  * least energy at low frequencies can be picked as the flattest without biasing the rest, and their
  * energy at high frequencies is the noise (Ponomarenko et al. 2007).
  *
- * Blocks that are clipped or constant have lost their noise, and are left out. */
+ * Blocks that are clipped or constant have lost their noise, and are left out.
+ *
+ * JPEG removes the high frequencies and leaves an error at the others, which that would miss. The
+ * error is independent between its 8x8 cells, so it shows as steps in every eighth column. */
 #include "signal/survey.h"
 
 #include <math.h>
@@ -13,9 +16,9 @@
 
 enum { SIDE = 8, AREA = SIDE * SIDE, MOST_BLOCKS = 1024, FEWEST_FLAT_BLOCKS = 24 };
 
-/* Bands of the frequency u + v, where each of u and v runs from 0 to 1. */
-enum { COARSE, MIDDLE, FINE, BANDS, NO_BAND = BANDS };
-static const double COARSE_BELOW = 0.4, MIDDLE_BELOW = 0.9;
+/* Bands of the frequency u + v, where each of u and v runs from 0 to 7/8. */
+enum { COARSE, FINE, BANDS, NO_BAND = BANDS };
+static const double COARSE_BELOW = 0.3, FINE_ABOVE = 0.9;
 
 typedef struct block_energy {
     float band[BANDS]; /* the mean square of each band's coefficients */
@@ -40,7 +43,7 @@ static int band_of(const block_transform *self, int u, int v) {
     if (u + v == 0 || u >= self->height || v >= self->width)
         return NO_BAND;
     const double frequency = 1.75 * (u + v) / highest;
-    return frequency < COARSE_BELOW ? COARSE : frequency < MIDDLE_BELOW ? MIDDLE : FINE;
+    return frequency < COARSE_BELOW ? COARSE : frequency > FINE_ABOVE ? FINE : NO_BAND;
 }
 
 static block_transform transform_for(extent size) {
@@ -87,20 +90,33 @@ static int64_t spread(int64_t i, int axis, int64_t choices) {
     return (int64_t)((position - (double)(int64_t)position) * (double)choices);
 }
 
-/* Reads block i, scaled to [0, 1], and says whether it can show the noise. */
-static bool read_block(const convert_kernels *convert, const frame_series *frames,
-                       const block_transform *shape, int64_t i, float pixels[SIDE][SIDE]) {
+/* Where the i-th sample of this size lies. */
+static volume sample_of(const frame_series *frames, int64_t i, int height, int width,
+                        int64_t *left) {
     const int64_t *size = frames->first.size.n;
     const int64_t plane = spread(i, AXIS_Z, frames->count * size[AXIS_Z]);
-    const int64_t top = spread(i, AXIS_Y, size[AXIS_Y] - shape->height + 1);
-    const int64_t left = spread(i, AXIS_X, size[AXIS_X] - shape->width + 1);
-    volume frame = frames->first;
-    frame.data += plane / size[AXIS_Z] * frames->stride;
-    const units scale = {frames->range.lowest, frames->range.highest - frames->range.lowest};
+    const int64_t top = spread(i, AXIS_Y, size[AXIS_Y] - height + 1);
+    *left = spread(i, AXIS_X, size[AXIS_X] - width + 1);
+    volume sample = frames->first;
+    sample.data = (char *)volume_row(&sample, plane % size[AXIS_Z], top, *left, width).data +
+                  plane / size[AXIS_Z] * frames->stride;
+    return sample;
+}
+
+/* Values are read as shares of the range. */
+static units unit_range(const frame_series *frames) {
+    return (units){frames->range.lowest, frames->range.highest - frames->range.lowest};
+}
+
+/* Reads block i, and says whether it can show the noise. */
+static bool read_block(const convert_kernels *convert, const frame_series *frames,
+                       const block_transform *shape, int64_t i, float pixels[SIDE][SIDE]) {
+    int64_t left;
+    const volume block = sample_of(frames, i, shape->height, shape->width, &left);
+    for (int y = 0; y < shape->height; y++)
+        convert->load(pixels[y], volume_row(&block, 0, y, 0, shape->width), unit_range(frames));
     int clipped = 0, like_first = 0;
     for (int y = 0; y < shape->height; y++) {
-        convert->load(pixels[y],
-                      volume_row(&frame, plane % size[AXIS_Z], top + y, left, shape->width), scale);
         for (int x = 0; x < shape->width; x++) {
             clipped += (pixels[y][x] <= 0) | (pixels[y][x] >= 1);
             like_first += pixels[y][x] == pixels[0][0];
@@ -109,10 +125,36 @@ static bool read_block(const convert_kernels *convert, const frame_series *frame
     return clipped <= 2 && like_first < shape->height * shape->width;
 }
 
+static int ascending(const void *a, const void *b) {
+    return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
+}
+
+/* Compares the mean size of a third difference, which is blind to smooth shading, between the eight
+ * columns of a cell. Only a column that stands well clear of the rest counts. */
+static double compression_variance(const convert_kernels *convert, const frame_series *frames,
+                                   int64_t count) {
+    enum { RUN = 4 * SIDE, TAPS = 4, FEWEST_RUNS = 64 };
+    const double clear = 1.15, variance_per_step = 0.55; /* fitted on JPEG qualities of 50 to 95 */
+    if (frames->first.size.n[AXIS_X] < RUN + TAPS || count < FEWEST_RUNS)
+        return 0;
+    float steps[SIDE] = {0};
+    for (int64_t i = 0; i < count; i++) {
+        int64_t left;
+        float v[RUN + TAPS];
+        const volume run = sample_of(frames, i, 1, RUN + TAPS, &left);
+        convert->load(v, volume_row(&run, 0, 0, 0, RUN + TAPS), unit_range(frames));
+        for (int x = 0; x < RUN; x++)
+            steps[(left + x) % SIDE] += fabsf(v[x] - v[x + 3] + 3 * (v[x + 2] - v[x + 1])) / 2;
+    }
+    qsort(steps, SIDE, sizeof *steps, ascending);
+    const double samples = (double)count * RUN / SIDE;
+    const double seam = steps[SIDE - 1] / samples, usual = clear * steps[SIDE / 2] / samples;
+    return seam > usual ? variance_per_step * (seam * seam - usual * usual) : 0;
+}
+
 static int flattest_first(const void *a, const void *b) {
-    const float first = ((const block_energy *)a)->band[COARSE];
-    const float second = ((const block_energy *)b)->band[COARSE];
-    return (first > second) - (first < second);
+    return ascending(&((const block_energy *)a)->band[COARSE],
+                     &((const block_energy *)b)->band[COARSE]);
 }
 
 static double noise_variance(block_energy *blocks, int64_t count) {
@@ -124,27 +166,26 @@ static double noise_variance(block_energy *blocks, int64_t count) {
     return flat > 0 ? sum / (double)flat : 0;
 }
 
-besag_status survey_frames(besag_context *context, const frame_series *frames, survey *result) {
+survey survey_frames(const besag_context *context, const frame_series *frames) {
     const double span = frames->range.highest - frames->range.lowest;
-    *result = (survey){0, 0};
     if (span == 0)
-        return BESAG_OK;
+        return (survey){0, 0};
     const block_transform transform = transform_for(frames->first.size);
     const int64_t pixel_count = extent_count(frames->first.size) * frames->count;
     const int64_t count =
         clamp64(2 * pixel_count / ((int64_t)transform.height * transform.width), 1, MOST_BLOCKS);
+    const convert_kernels *convert = convert_kernels_f32(context->isa);
     block_energy noisy[MOST_BLOCKS];
     int64_t noisy_count = 0;
     double amplitudes = 0;
     for (int64_t i = 0; i < count; i++) {
         float pixels[SIDE][SIDE] = {{0}};
-        const bool shows_noise =
-            read_block(convert_kernels_f32(context->isa), frames, &transform, i, pixels);
+        const bool shows_noise = read_block(convert, frames, &transform, i, pixels);
         noisy[noisy_count] = energy_of(&transform, pixels);
         amplitudes += sqrtf(noisy[noisy_count].band[COARSE]);
         noisy_count += shows_noise;
     }
-    *result = (survey){span * sqrt(noise_variance(noisy, noisy_count)),
-                       span * amplitudes / (double)count};
-    return BESAG_OK;
+    return (survey){span * sqrt(noise_variance(noisy, noisy_count) +
+                                compression_variance(convert, frames, count)),
+                    span * amplitudes / (double)count};
 }

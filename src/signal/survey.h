@@ -1,7 +1,6 @@
 /* How much noise and how much detail a picture has, from a sample of small blocks. */
 #pragma once
 
-#include "base/arena.h"
 #include "signal/volume.h"
 
 /* In the picture's units. */
@@ -18,4 +17,4 @@ typedef struct frame_series {
 } frame_series;
 
 /* Takes the same time for any size. */
-besag_status survey_frames(besag_context *context, const frame_series *frames, survey *result);
+survey survey_frames(const besag_context *context, const frame_series *frames);

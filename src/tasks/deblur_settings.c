@@ -81,9 +81,11 @@ static double automatic_noise(const frame_series *frames, survey seen) {
     return span == 0 ? 1 : fmax(seen.noise, fmax(LEAST_NOISE * seen.detail, 1e-5 * span));
 }
 
-/* sigma_x / noise for the default potential. */
+/* sigma_x / noise for the default potential. The constants give the best mean PSNR on crops of
+ * Kodak photographs under shake, defocus and Gaussian blurs, at noise from 0.3% to 8% of the range.
+ */
 static double default_smoothing(double detail_over_noise, const stencil *kernel) {
-    return 1.0 * pow(fmax(detail_over_noise, 1), 0.5) * pow(stencil_sum_of_squares(kernel), -0.05);
+    return 0.285 * pow(fmax(detail_over_noise, 1), 0.64) / cbrt(stencil_sum_of_squares(kernel));
 }
 
 /* Another potential gets the sigma_x at which it pulls as hard on a typical edge. */
@@ -125,7 +127,7 @@ static besag_status estimate_channel(besag_context *context, const besag_deblur_
     double sigma_x = value_for_channel(options->sigma_x, options->sigma_x_per_channel, channel);
     survey seen = {0, 0};
     if (isnan(noise) || isnan(sigma_x))
-        TRY(survey_frames(context, &frames, &seen));
+        seen = survey_frames(context, &frames);
     if (isnan(noise))
         noise = automatic_noise(&frames, seen);
     if (isnan(sigma_x))
