@@ -10,6 +10,13 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                    -mprefer-vector-width=512)
 endif()
 
+# Instrumenting fully inlined kernels takes minutes, and no fuzzer runs one.
+if(BESAG_FUZZ)
+  set(quicker_flags -fno-sanitize=all -w)
+elseif(BESAG_SANITIZE)
+  set(quicker_flags -Dalways_inline=unused)
+endif()
+
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS src/kernels/*.c)
 foreach(source IN LISTS kernel_sources)
   file(STRINGS ${source} line REGEX "Compiled for:")
@@ -33,9 +40,7 @@ foreach(element IN LISTS kernel_elements)
                                ELEMENT_${element} KERNEL_ELEMENT=${element} KERNEL_ISA=${isa})
     # Strict C11 would otherwise forbid fused multiply-adds.
     target_compile_options(${variant} PRIVATE ${${isa}_flags} -ffp-contract=fast -fno-trapping-math)
-    if(BESAG_FUZZ) # no reader runs a kernel, and clang takes minutes to instrument them
-      target_compile_options(${variant} PRIVATE -fno-sanitize=all -w)
-    endif()
+    target_compile_options(${variant} PRIVATE ${quicker_flags})
     list(APPEND besag_kernel_objects $<TARGET_OBJECTS:${variant}>)
   endforeach()
 endforeach()
