@@ -15,8 +15,9 @@ typedef struct linear_operator linear_operator;
 struct linear_operator {
     backend *space;
     grid layout;
-    extent domain; /* the window of x */
-    double norm;   /* an upper bound on |A| */
+    extent domain;         /* the window of x */
+    double norm;           /* an upper bound on |A| */
+    bool descends_exactly; /* whether `descend` is an exact inverse */
 
     void (*forward)(const linear_operator *self, const void *x, void *data);
     void (*adjoint)(const linear_operator *self, const void *data, void *x);

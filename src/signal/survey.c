@@ -14,7 +14,7 @@
 
 #include "base/integers.h"
 
-enum { SIDE = 8, AREA = SIDE * SIDE, MOST_BLOCKS = 1024, FEWEST_FLAT_BLOCKS = 24 };
+enum { SIDE = 8, AREA = SIDE * SIDE, MOST_BLOCKS = 1024, FEWEST_FLAT_BLOCKS = 24, RUN_CELLS = 4 };
 
 /* Bands of the frequency u + v, where each of u and v runs from 0 to 7/8. */
 enum { COARSE, FINE, BANDS, NO_BAND = BANDS };
@@ -129,26 +129,38 @@ static int ascending(const void *a, const void *b) {
     return (*(const float *)a > *(const float *)b) - (*(const float *)a < *(const float *)b);
 }
 
-/* Compares the mean size of a third difference, which is blind to smooth shading, between the eight
- * columns of a cell. Only a column that stands well clear of the rest counts. */
+/* The second smallest of the steps in one column of four cells in a row: a seam is in every cell,
+ * and the picture's own edges are not. The third difference is blind to smooth shading. */
+static float common_step(const float *v) {
+    float least = INFINITY, second = INFINITY;
+    for (int cell = 0; cell < RUN_CELLS; cell++, v += SIDE) {
+        const float step = fabsf(v[0] - v[3] + 3 * (v[2] - v[1])) / 2;
+        const float larger = step > least ? step : least;
+        second = larger < second ? larger : second;
+        least = step < least ? step : least;
+    }
+    return second;
+}
+
+/* Only a column that stands well clear of the other seven counts. */
 static double compression_variance(const convert_kernels *convert, const frame_series *frames,
                                    int64_t count) {
-    enum { RUN = 4 * SIDE, TAPS = 4, FEWEST_RUNS = 64 };
-    const double clear = 1.15, variance_per_step = 0.55; /* fitted on JPEG qualities of 50 to 95 */
-    if (frames->first.size.n[AXIS_X] < RUN + TAPS || count < FEWEST_RUNS)
+    enum { RUN = RUN_CELLS * SIDE + 3, FEWEST_RUNS = 256 };
+    const double clear = 1.2, variance_per_step = 1.2; /* fitted on JPEG qualities of 50 to 95 */
+    if (frames->first.size.n[AXIS_X] < RUN || count < FEWEST_RUNS)
         return 0;
     float steps[SIDE] = {0};
     for (int64_t i = 0; i < count; i++) {
         int64_t left;
-        float v[RUN + TAPS];
-        const volume run = sample_of(frames, i, 1, RUN + TAPS, &left);
-        convert->load(v, volume_row(&run, 0, 0, 0, RUN + TAPS), unit_range(frames));
-        for (int x = 0; x < RUN; x++)
-            steps[(left + x) % SIDE] += fabsf(v[x] - v[x + 3] + 3 * (v[x + 2] - v[x + 1])) / 2;
+        float v[RUN];
+        const volume run = sample_of(frames, i, 1, RUN, &left);
+        convert->load(v, volume_row(&run, 0, 0, 0, RUN), unit_range(frames));
+        for (int x = 0; x < SIDE; x++)
+            steps[(left + x) % SIDE] += common_step(v + x);
     }
     qsort(steps, SIDE, sizeof *steps, ascending);
-    const double samples = (double)count * RUN / SIDE;
-    const double seam = steps[SIDE - 1] / samples, usual = clear * steps[SIDE / 2] / samples;
+    const double seam = steps[SIDE - 1] / (double)count,
+                 usual = clear * steps[SIDE / 2] / (double)count;
     return seam > usual ? variance_per_step * (seam * seam - usual * usual) : 0;
 }
 

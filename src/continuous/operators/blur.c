@@ -91,6 +91,7 @@ blur_operator blur_new(backend *space, const blur_setup *setup) {
     blur_operator self = {.base = {.space = space,
                                    .domain = setup->observed,
                                    .norm = stencil_absolute_sum(setup->kernel),
+                                   .descends_exactly = circular,
                                    .forward = forward,
                                    .adjoint = adjoint,
                                    .misfit_gradient = misfit_gradient,

@@ -34,7 +34,7 @@ enum { SAFE_MANNER = COUNT_OF(MANNERS) - 1, SAMPLED_ROWS = 40, MOST_SPARSE = 13 
 enum { LAST_SAMPLED_ITERATION = 16 };
 
 /* Margins of the two extrapolations, from some hundreds of random problems. */
-static const double GEOMETRIC_MARGIN = 1.4, SLOW_MARGIN = 0.55;
+static const double GEOMETRIC_MARGIN = 1.4, SLOW_MARGIN = 0.55, STEADY_SIDE = 600;
 
 fast_solver fast_solver_new(linear_operator *A, const prior *R) {
     backend *space = A->space;
@@ -65,6 +65,12 @@ static double remaining_gap(const double *energies, int64_t k, double expected) 
     const double last = energies[k - 1] - energies[k];
     const double slow = SLOW_MARGIN * (double)(k - 3) * last;
     return fmax(fmax(geometric, slow), expected - last) / energies[k];
+}
+
+/* Convergence is less even on a small problem, and with a rough preconditioner. */
+static double safety_factor(const linear_operator *A) {
+    const double smallness = STEADY_SIDE / sqrt((double)extent_count(A->domain));
+    return fmin(fmax(smallness, A->descends_exactly ? 1 : 2), 2.5);
 }
 
 /* The gap falls about geometrically from 1 to its target. */
@@ -166,6 +172,7 @@ besag_status fast_solve(const fast_solver *self, double gap, solver_history *his
         return fail(space->context, BESAG_INVALID,
                     "noise and sigma_x are too far from the image's scale: the cost overflows");
 
+    gap /= safety_factor(self->A);
     for (double remaining;
          (remaining = remaining_gap(energies, history->iterations, now.expected)) > gap;) {
         const int64_t k = history->iterations;
