@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import besag
 import numpy as np
 import page
-import pictures
+import scenes
 from peers import deblurring as peers
 from PIL import Image
 
@@ -32,14 +32,14 @@ class Problem:
 
 
 def circular(picture, kernel, shape, smaller=None):
-    truth = pictures.grey(pictures.resized(picture, *shape))
+    truth = scenes.grey(scenes.resized(picture, *shape))
     blurred = besag.blur(truth, kernel, noise=NOISE, boundary="circular")
     return Problem(truth, np.float32(kernel), blurred, smaller=smaller)
 
 
 def photographed(scene, kernel, shape, noise):
     """The truth and what a camera sees of it, with light from outside the frame."""
-    wider = pictures.resized(scene, *np.add(shape, kernel.shape) - 1)
+    wider = scenes.resized(scene, *np.add(shape, kernel.shape) - 1)
     top, left = (np.array(kernel.shape) - 1) // 2
     return wider[top : top + shape[0], left : left + shape[1]], besag.blur(
         wider, kernel, noise=noise
@@ -78,7 +78,7 @@ def rows(problem, contenders):
             page.duration(measured.seconds),
             page.ratio(measured.seconds / unit),
             f"{measured.peak_bytes / problem.truth.size:,.0f}",
-            f"{pictures.psnr(measured.result, problem.truth):.2f}",
+            f"{scenes.psnr(measured.result, problem.truth):.2f}",
         ]
 
     for label, measured in contenders.items():
@@ -88,7 +88,7 @@ def rows(problem, contenders):
 
 def fast_solver(bench, problem):
     ours = besag.deblur(problem.sample.blurred, problem.kernel, **CIRCULAR)
-    wanted = pictures.psnr(ours, problem.sample.truth)
+    wanted = scenes.psnr(ours, problem.sample.truth)
     contenders = {
         "besag from Python": bench.python(from_python, problem, **CIRCULAR),
         "besag from Python, two threads": bench.python(from_python, problem, threads=2, **CIRCULAR),
@@ -114,7 +114,7 @@ def textbook_solver(bench, problem):
 
 def unknown_borders(bench, picture, kernel):
     def lines(shape):
-        truth, blurred = photographed(pictures.grey(picture), kernel, shape, NOISE)
+        truth, blurred = photographed(scenes.grey(picture), kernel, shape, NOISE)
         problem = Problem(truth, kernel, blurred)
         contenders = {
             f"{name(shape)}, {label}": bench.python(from_python, problem, prior="qggmrf", threads=n)
@@ -149,8 +149,8 @@ def name(shape):
 
 
 def measure(bench):
-    picture, picture_name = pictures.photograph(bench)
-    kernel, kernel_name = pictures.kernel(bench)
+    picture, picture_name = scenes.photograph(bench)
+    kernel, kernel_name = scenes.kernel(bench)
     yield page.paragraph(
         f"""The picture is {picture_name}, in grey and single precision, cut or mirrored to size. It
         is blurred by {kernel_name}, with noise of {NOISE:.0%}. besag has `prior="qggmrf"`, and
@@ -161,7 +161,7 @@ def measure(bench):
     )
     usual = circular(picture, kernel, USUAL)
     for problem in circular(picture, kernel, SMALL), usual, circular(picture, kernel, LARGE, usual):
-        before = pictures.psnr(problem.blurred, problem.truth)
+        before = scenes.psnr(problem.blurred, problem.truth)
         yield f"### Circular blur, {name(problem.truth.shape)}, from {before:.2f} dB"
         yield fast_solver(bench, problem)
     yield f"### The textbook's algorithm, {name(USUAL)}"

@@ -4,7 +4,7 @@
 import itertools
 
 import numpy as np
-from pictures import psnr
+from scenes import psnr
 
 
 def _centred(kernel, shape):

@@ -10,7 +10,7 @@ import pytest
 sys.path.insert(0, str(Path(__file__).parents[2] / "bench"))
 import harness
 import page
-import pictures
+import scenes
 
 
 @pytest.fixture
@@ -80,5 +80,5 @@ def test_figures_have_three_digits():
 
 def test_pictures_are_cut_or_mirrored():
     picture = np.arange(8).reshape(4, 2)
-    assert pictures.resized(picture, 2, 5).tolist() == [[2, 3, 3, 2, 2], [4, 5, 5, 4, 4]]
-    assert pictures.psnr(picture + 25.5, picture, white=255) == pytest.approx(20)
+    assert scenes.resized(picture, 2, 5).tolist() == [[2, 3, 3, 2, 2], [4, 5, 5, 4, 4]]
+    assert scenes.psnr(picture + 25.5, picture, white=255) == pytest.approx(20)
