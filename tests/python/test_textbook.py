@@ -1,13 +1,12 @@
 """The building blocks against the textbook's equations, written out in NumPy."""
 
+import besag
 import numpy as np
 import pytest
+from besag import textbook
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-
-import besag
-from besag import textbook
 
 OFFSETS = [(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx]
 B = np.array([1 / 12 if dy and dx else 1 / 6 for dy, dx in OFFSETS])[:, None, None]

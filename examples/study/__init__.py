@@ -1,0 +1,1 @@
+"""The parts of qggmrf_study.py."""
