@@ -82,7 +82,7 @@ def rows(problem, contenders):
         ]
 
     for label, measured in contenders.items():
-        settings = "".join(f", {name} {value}" for name, value in measured.details.items())
+        settings = "".join(f", {name} = {value}" for name, value in measured.details.items())
         yield page.row(label + settings, measured, cells)
 
 

@@ -177,8 +177,8 @@ def convergence(study):
     verdict = (
         f"The cost of R2 rose by {', '.join(rises)}."
         if rises
-        else f"The cost of R2 fell at all {len(changes)} outer iterations, by {-changes.max():,.3g} "
-        "or more."
+        else f"The cost of R2 fell at all {len(changes)} outer iterations, "
+        f"by {-changes.max():,.3g} or more."
     )
     plots = {
         "The two priors": figures.convergence(study, ["R1", "R2", "R1, fast", "R2, fast"]),
