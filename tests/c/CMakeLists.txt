@@ -3,7 +3,7 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-if(CMAKE_CROSSCOMPILING OR BESAG_SANITIZE MATCHES thread)
+if(CMAKE_CROSSCOMPILING OR BESAG_SANITIZE)
   set(filter without_fork.c)
 endif()
 
