@@ -65,7 +65,7 @@ def hardware():
         model[1] if model else platform.machine(),
         vectors,
         cap and f"`BESAG_CPU={cap}`",
-        f"{len(os.sched_getaffinity(0))} cores",
+        f"{len(os.sched_getaffinity(0))} {'virtual ' * (' hypervisor' in about)}cores",
     )
     return ", ".join(filter(None, parts))
 

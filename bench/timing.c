@@ -34,28 +34,34 @@ double best_time(void (*run)(void *state), void *state) {
     return best;
 }
 
+typedef struct meter {
+    size_t bytes, peak;
+} meter;
+
 /* A block begins with its size. */
-static void *allocate(void *user, size_t bytes) {
-    metered_context *meter = user;
-    size_t *start = malloc(sizeof *start + bytes);
+static void *allocate(void *user, size_t size) {
+    meter *held = user;
+    size_t *start = malloc(sizeof *start + size);
     if (!start)
         return NULL;
-    meter->bytes += *start = bytes;
-    if (meter->bytes > meter->peak_bytes)
-        meter->peak_bytes = meter->bytes;
+    held->bytes += *start = size;
+    if (held->bytes > held->peak)
+        held->peak = held->bytes;
     return start + 1;
 }
 
 static void release(void *user, void *memory) {
     size_t *start = (size_t *)memory - 1;
-    ((metered_context *)user)->bytes -= *start;
+    ((meter *)user)->bytes -= *start;
     free(start);
 }
 
-void metered_context_open(metered_context *self) {
-    *self = (metered_context){.context = besag_context_new()};
-    require(self->context, "there is not enough memory");
-    besag_context_set_allocator(self->context, &(besag_allocator){self, allocate, release});
+size_t peak_memory(besag_context *context, void (*run)(void *state), void *state) {
+    meter held = {0, 0};
+    besag_context_set_allocator(context, &(besag_allocator){&held, allocate, release});
+    run(state);
+    besag_context_set_allocator(context, NULL);
+    return held.peak;
 }
 
 void options_from_words(const besag_table *table, void *options, char **assignments) {

@@ -13,13 +13,9 @@ void require(bool succeeded, const char *message);
 /* The seconds of the quickest of several runs, by the rule of harness.py. */
 double best_time(void (*run)(void *state), void *state);
 
-/* A context whose working memory is counted: `peak_bytes` is the most that it has held at once. */
-typedef struct metered_context {
-    besag_context *context;
-    size_t bytes, peak_bytes;
-} metered_context;
-
-void metered_context_open(metered_context *self);
+/* The most working memory that one run holds in this context. It swaps in a slower allocator
+ * meanwhile, so that run is not to be timed. */
+size_t peak_memory(besag_context *context, void (*run)(void *state), void *state);
 
 /* Fills `options` with the table's defaults, and then from words such as "prior=qggmrf". The list
  * ends with NULL. */

@@ -7,7 +7,7 @@
 typedef struct trial {
     const char *input, *output;
     const format *output_format;
-    metered_context meter;
+    besag_context *context;
     besag_deblur_options options;
     image blurred, kernel, sharp;
     failure why;
@@ -21,7 +21,7 @@ static void decode(void *state) {
 
 static void solve(void *state) {
     trial *self = state;
-    besag_context *context = self->meter.context;
+    besag_context *context = self->context;
     require(besag_deblur(context, &self->blurred.pixels, &self->kernel.pixels, &self->options,
                          &self->sharp.pixels, NULL) == BESAG_OK,
             besag_message(context));
@@ -40,7 +40,8 @@ int main(int count, char **arguments) {
     self.input = arguments[1];
     self.output = arguments[3];
     options_from_words(besag_deblur_options_table(), &self.options, arguments + 4);
-    metered_context_open(&self.meter);
+    self.context = besag_context_new();
+    require(self.context, "there is not enough memory");
     require(format_for_path(self.output, &self.output_format, &self.why) &&
                 image_read(arguments[2], &self.kernel, &self.why) &&
                 image_read(self.input, &self.sharp, &self.why),
@@ -48,8 +49,9 @@ int main(int count, char **arguments) {
     image_assume_axes(&self.sharp);
 
     const double decoding = best_time(decode, &self);
+    const size_t peak = peak_memory(self.context, solve, &self) + pixels_size(&self.sharp.pixels);
     const double solving = best_time(solve, &self);
     const double encoding = best_time(encode, &self);
     printf("{\"seconds\": %g, \"peak_bytes\": %zu, \"decoding\": %g, \"encoding\": %g}\n", solving,
-           self.meter.peak_bytes + pixels_size(&self.sharp.pixels), decoding, encoding);
+           peak, decoding, encoding);
 }
