@@ -3,7 +3,6 @@
  * it along y and z, applies the formula, and transforms it back. The third undoes the first. */
 #include "signal/fourier.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/context.h"
@@ -146,17 +145,17 @@ static void inverse_groups(const void *argument, int64_t first, int64_t end, int
     }
 }
 
-/* The whole transform's scale is applied here. A frequency whose mirror image is not stored counts
- * twice in a sum of products, so an orthonormal transform gives it a factor of root two. */
+/* The whole transform's scale is applied here. */
 static void transform_rows(const fourier_plan *plan, const fourier_operand *operand, bool inverse,
                            bool as_multiplier) {
     double points = 1;
     for (int axis = 0; axis < DIMENSIONS; axis++)
         points *= (double)plan->lines[axis].length;
-    const double single = !as_multiplier ? 1 / sqrt(points) : inverse ? 1 / points : 1;
-    const double paired = single * (as_multiplier ? 1 : inverse ? M_SQRT1_2 : M_SQRT2);
+    const fourier_scale scale = fourier_scale_for(points, inverse, as_multiplier);
     const rows_job job = {
-        plan, operand, {&plan->lines[AXIS_X], plan->places, plan->layout.stride, paired, single}};
+        plan,
+        operand,
+        {&plan->lines[AXIS_X], plan->places, plan->layout.stride, scale.paired, scale.single}};
     for_ranges(plan->context, plan->workers, plan->rows, plan->group,
                inverse ? inverse_groups : forward_groups, &job);
 }
@@ -195,14 +194,6 @@ static void transform_block(const fourier_plan *plan, bool inverse, char *column
         transform(&plan->lines[AXIS_Y], column + row * plan->vector_bytes, 1, work);
     for (int64_t y = 0; plan->lines[AXIS_Z].length > 1 && y < height; y++)
         transform(&plan->lines[AXIS_Z], column + y * plan->vector_bytes, height, work);
-}
-
-static bool starts_as_field(const fourier_operand *operand) {
-    return operand->source && !operand->source_is_spectrum;
-}
-
-static bool ends_as_field(const fourier_operand *operand) {
-    return operand->target && !operand->target_is_spectrum;
 }
 
 typedef struct blocks_job {
@@ -260,7 +251,7 @@ static void plan_fetches(const blocks_job *job, int64_t block, bench *work) {
     }
     for (int i = 0; i < 2; i++) {
         for (int64_t row = 0;
-             block + 1 < plan->blocks && starts_as_field(operands[i]) && row < plan->rows;
+             block + 1 < plan->blocks && fourier_starts_as_field(operands[i]) && row < plan->rows;
              row += plan->group) {
             const chunk part = chunk_of(plan, block + 1, row);
             look_ahead(work, (const char *)operands[i]->target + part.offset,
@@ -278,7 +269,7 @@ static void filter_blocks(const void *argument, int64_t first, int64_t end, int 
     for (int64_t block = first; block < end; block++) {
         plan_fetches(job, block, &work);
         for (int i = 0; i < 2; i++) {
-            if (starts_as_field(operands[i])) {
+            if (fourier_starts_as_field(operands[i])) {
                 gather(plan, block, operands[i]->target, work.blocks[i]);
                 transform_block(plan, false, work.blocks[i], &work.fft);
             } else if (!operands[i]->source && operands[i]->target) {
@@ -287,7 +278,7 @@ static void filter_blocks(const void *argument, int64_t first, int64_t end, int 
         }
         sums[0] += apply_formula(job, block, work);
         for (int i = 1; i >= 0; i--) {
-            if (ends_as_field(operands[i])) {
+            if (fourier_ends_as_field(operands[i])) {
                 transform_block(plan, true, work.blocks[i], &work.fft);
                 scatter(plan, block, work.blocks[i], operands[i]->target);
             }
@@ -298,12 +289,12 @@ static void filter_blocks(const void *argument, int64_t first, int64_t end, int 
 double fourier_run(const fourier_plan *plan, const fourier_filter *filter) {
     const fourier_operand *operands[] = {&filter->a, &filter->b};
     for (int i = 0; i < 2; i++)
-        if (starts_as_field(operands[i]))
+        if (fourier_starts_as_field(operands[i]))
             transform_rows(plan, operands[i], false, filter->as_multiplier);
     const totals result = for_ranges(plan->context, plan->workers, plan->blocks, 1, filter_blocks,
                                      &(blocks_job){plan, filter});
     for (int i = 0; i < 2; i++)
-        if (ends_as_field(operands[i]))
+        if (fourier_ends_as_field(operands[i]))
             transform_rows(plan, operands[i], true, filter->as_multiplier);
     return result.sum[0];
 }

@@ -4,6 +4,8 @@
  * scaled so that the transform is orthonormal: sums of products are the same in both domains. */
 #pragma once
 
+#include <math.h>
+
 #include "base/arena.h"
 #include "base/grid.h"
 #include "kernels/spectral.h"
@@ -15,6 +17,25 @@ typedef struct fourier_operand {
     bool source_is_spectrum, target_is_spectrum;
     extent window; /* of a target that is a field */
 } fourier_operand;
+
+static inline bool fourier_starts_as_field(const fourier_operand *operand) {
+    return operand->source && !operand->source_is_spectrum;
+}
+
+static inline bool fourier_ends_as_field(const fourier_operand *operand) {
+    return operand->target && !operand->target_is_spectrum;
+}
+
+/* Only half the frequencies along x are stored. One that is `paired` with a missing mirror image
+ * counts twice in a sum of products, so an orthonormal transform gives it a factor of root two. */
+typedef struct fourier_scale {
+    double single, paired;
+} fourier_scale;
+
+static inline fourier_scale fourier_scale_for(double points, bool inverse, bool as_multiplier) {
+    const double single = !as_multiplier ? 1 / sqrt(points) : inverse ? 1 / points : 1;
+    return (fourier_scale){single, single * (as_multiplier ? 1 : inverse ? M_SQRT1_2 : M_SQRT2)};
+}
 
 /* Fields are transformed, the formula is applied, and the results are transformed back. A source
  * that is a field needs a target, which serves as working memory. */
