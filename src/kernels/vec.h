@@ -41,6 +41,22 @@ typedef int64_t element_bits;
 #define ELEMENT_IS_REAL
 #define X86_TYPED(name) X86(name##_pd)
 #define NEON_TYPED(name) name##_f64
+#elif defined(ELEMENT_i16)
+typedef int16_t element;
+typedef int16_t element_bits;
+#define ELEMENT_BYTES 2
+#define ELEMENT_MAX INT16_MAX
+#define X86_TYPED(name) X86(name##_epi16)
+#define NEON_TYPED(name) name##_s16
+#elif defined(ELEMENT_i32)
+typedef int32_t element;
+typedef int32_t element_bits;
+#define ELEMENT_BYTES 4
+#define ELEMENT_MAX INT32_MAX
+#if VEC_BYTES > 16 /* SSE2 has no minimum of these */
+#define X86_TYPED(name) X86(name##_epi32)
+#endif
+#define NEON_TYPED(name) name##_s32
 #else
 #error "the build names the element type of a kernel source"
 #endif
@@ -50,6 +66,13 @@ typedef int64_t element_bits;
 typedef element vec __attribute__((vector_size(VEC_BYTES)));
 typedef element_bits vec_bits __attribute__((vector_size(VEC_BYTES)));
 typedef element vec_unaligned __attribute__((vector_size(VEC_BYTES), aligned(ELEMENT_BYTES)));
+
+/* What x86's intrinsics take. */
+#ifdef ELEMENT_IS_REAL
+typedef vec vec_native;
+#else
+typedef long long vec_native __attribute__((vector_size(VEC_BYTES)));
+#endif
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -135,8 +158,8 @@ INLINE void vec_store_first(element *target, vec value, int count) {
 #endif
 
 INLINE vec vec_min(vec a, vec b) {
-#if defined(X86)
-    return X86_TYPED(min)(a, b);
+#if defined(X86) && defined(X86_TYPED)
+    return (vec)X86_TYPED(min)((vec_native)a, (vec_native)b);
 #elif defined(NEON)
     return NEON_TYPED(vminq)(a, b);
 #else
@@ -145,13 +168,63 @@ INLINE vec vec_min(vec a, vec b) {
 }
 
 INLINE vec vec_max(vec a, vec b) {
-#if defined(X86)
-    return X86_TYPED(max)(a, b);
+#if defined(X86) && defined(X86_TYPED)
+    return (vec)X86_TYPED(max)((vec_native)a, (vec_native)b);
 #elif defined(NEON)
     return NEON_TYPED(vmaxq)(a, b);
 #else
     return vec_select(a > b, a, b);
 #endif
+}
+
+/* Whether any bit is set. */
+INLINE bool vec_any(vec_bits bits) {
+#if VEC_BYTES == 64
+    return _mm512_test_epi32_mask((__m512i)bits, (__m512i)bits) != 0;
+#elif VEC_BYTES == 32
+    return !_mm256_testz_si256((__m256i)bits, (__m256i)bits);
+#else
+    typedef uint64_t halves __attribute__((vector_size(16)));
+    return (((halves)bits)[0] | ((halves)bits)[1]) != 0;
+#endif
+}
+
+/* The least lane. */
+INLINE element vec_least(vec value) {
+    element lanes[VEC_LANES];
+    memcpy(lanes, &value, sizeof lanes);
+    UNROLL
+    for (int half = VEC_LANES / 2; half > 0; half /= 2) {
+        UNROLL
+        for (int i = 0; i < half; i++)
+            lanes[i] = lanes[i] < lanes[i + half] ? lanes[i] : lanes[i + half];
+    }
+    return lanes[0];
+}
+
+/* For two vectors that lie side by side, the one that starts this many lanes into the first, from 1
+ * to VEC_LANES - 1. Unlike a load, it does not stall after a store. */
+#if VEC_BYTES == 16 && defined(X86)
+#define VEC_BETWEEN(first, second, lanes)                             \
+    ((vec)(_mm_srli_si128((__m128i)(first), (lanes)*ELEMENT_BYTES) | \
+           _mm_slli_si128((__m128i)(second), 16 - (lanes)*ELEMENT_BYTES)))
+#elif VEC_BYTES == 32
+#define MIDDLE(first, second) _mm256_permute2x128_si256((__m256i)(first), (__m256i)(second), 0x21)
+#define VEC_BETWEEN(first, second, lanes)                                                          \
+    ((vec)((lanes)*ELEMENT_BYTES < 16                                                              \
+               ? _mm256_alignr_epi8(MIDDLE(first, second), (__m256i)(first), (lanes)*ELEMENT_BYTES % 16) \
+               : _mm256_alignr_epi8((__m256i)(second), MIDDLE(first, second), (lanes)*ELEMENT_BYTES % 16)))
+#else
+#define VEC_BETWEEN(first, second, lanes) \
+    __builtin_shufflevector(first, second, FOR_LANES(LANE_PLUS, lanes))
+#endif
+
+INLINE vec vec_lane_after(vec first, vec second) {
+    return VEC_BETWEEN(first, second, 1);
+}
+
+INLINE vec vec_lane_before(vec first, vec second) {
+    return VEC_BETWEEN(first, second, VEC_LANES - 1);
 }
 
 /* Within each 16 bytes, the lower (half 0) or upper (half 1) lanes of a and b in turn. */
@@ -171,7 +244,7 @@ INLINE void vec_transpose(vec rows[VEC_LANES]) {
     for (int step = LANES_16_BYTES / 2; step > 0; step /= 2) {
         UNROLL
         for (int i = 0; i < VEC_LANES; i++) {
-            if (i & step)
+            if ((i & step) || i + step >= VEC_LANES)
                 continue;
             const vec a = rows[i], b = rows[i + step];
             rows[i] = __builtin_shufflevector(a, b, FOR_LANES(LANE_ZIP, 0));
@@ -183,7 +256,7 @@ INLINE void vec_transpose(vec rows[VEC_LANES]) {
     for (int step = LANES_16_BYTES; step < VEC_LANES; step *= 2) {
         UNROLL
         for (int i = 0; i < VEC_LANES; i++) {
-            if (i & step)
+            if ((i & step) || i + step >= VEC_LANES)
                 continue;
             const vec a = rows[i], b = rows[i + step];
             rows[i] = __builtin_shufflevector(a, b, FOR_LANES(LANE_DEAL, 0));
@@ -259,6 +332,36 @@ INLINE vec vec_scale(vec value, vec exponent) {
 #else
     const vec_bits whole = (vec_bits)(exponent + ROUNDER) - (vec_bits)vec_splat(ROUNDER);
     return (vec)((vec_bits)value + whole * MANTISSA_UNIT);
+#endif
+}
+
+#else
+
+/* a + b. A 16-bit sum stops at the type's limits; a 32-bit one must fit. */
+INLINE vec vec_add_saturated(vec a, vec b) {
+#if ELEMENT_BYTES == 4
+    return a + b;
+#elif defined(X86)
+    return (vec)X86(adds_epi16)((vec_native)a, (vec_native)b);
+#elif defined(NEON)
+    return vqaddq_s16(a, b);
+#else
+    const vec zero = {0};
+    return a + vec_min(vec_max(b, INT16_MIN - vec_min(a, zero)), INT16_MAX - vec_max(a, zero));
+#endif
+}
+
+/* value * fraction / 2^14, rounded down, for value >= 0 and a fraction from 0 to 2^14. */
+INLINE vec vec_fraction(vec value, vec fraction) {
+#if ELEMENT_BYTES == 4
+    return (value >> 14) * fraction + (((value & 0x3fff) * fraction) >> 14);
+#elif defined(X86)
+    const vec_native a = X86(slli_epi16)((vec_native)value, 1);
+    return (vec)X86(mulhi_epu16)(a, X86(slli_epi16)((vec_native)fraction, 1));
+#else
+    typedef int32_t wide __attribute__((vector_size(2 * VEC_BYTES)));
+    const wide a = __builtin_convertvector(value, wide);
+    return __builtin_convertvector((a * __builtin_convertvector(fraction, wide)) >> 14, vec);
 #endif
 }
 

@@ -1,0 +1,208 @@
+/* Compiled for: f64
+ *
+ * The update is that of grid_messages.c. An infinite belief stays infinite whatever is taken from
+ * it, and the lanes past the last label hold infinite beliefs and zero messages. */
+#include "kernels/discrete/graph_messages.h"
+
+#include "kernels/vec.h"
+
+INLINE vec infinity(void) {
+    return vec_splat(INFINITY);
+}
+
+INLINE vec *message_of(const route_graph *graph, const route *edge) {
+    return (vec *)(graph->messages + edge->message * graph->stride);
+}
+
+INLINE int lanes_in(const route_graph *graph, int64_t i) {
+    const int64_t rest = graph->labels - i * VEC_LANES;
+    return (int)(rest < VEC_LANES ? rest : VEC_LANES);
+}
+
+/* One edge's table, as the costs of this end's label x beside the other's label y. */
+typedef struct oriented_table {
+    const double *values;
+    int64_t x_step, y_step;
+} oriented_table;
+
+INLINE oriented_table orient(const pair_table *table, const route *edge, int end) {
+    const double *values = table->values + edge->message * table->edge_step;
+    if (end && !table->reach) /* a symmetric table is read the quick way round from both ends */
+        return (oriented_table){values, 1, table->row_step};
+    return (oriented_table){values, table->row_step, 1};
+}
+
+/* The weighted costs of label x beside the labels in vector i. */
+INLINE vec row_costs(const route_graph *graph, oriented_table table, double weight, int64_t x,
+                     int64_t i) {
+    const double *row = table.values + x * table.x_step + i * VEC_LANES * table.y_step;
+    const int count = lanes_in(graph, i);
+    vec costs = {0};
+    if (table.y_step == 1)
+        costs = count == VEC_LANES ? vec_load(row) : vec_load_first(row, count);
+    else
+        for (int lane = 0; lane < count; lane++)
+            costs[lane] = row[lane * table.y_step];
+    costs *= weight;
+    return vec_keep(costs <= infinity(), costs); /* NaN is 0 times infinity */
+}
+
+INLINE void load_unary(const route_graph *graph, int64_t node, double *restrict costs) {
+    const int64_t labels = graph->labels;
+    vec_store(costs + graph->stride - VEC_LANES, infinity());
+    switch (graph->unary->type) {
+#define LOAD(constant, type)                                                      \
+    case constant:                                                                \
+        for (int64_t x = 0; x < labels; x++)                                      \
+            costs[x] = ((const type *)graph->unary->data)[node * labels + x];     \
+        break;
+        FOR_EACH_COST_TYPE(LOAD)
+    default:
+        __builtin_unreachable();
+    }
+}
+
+/* Adds these routes' messages to the unary costs, and returns the minimum. */
+INLINE double gather(const route_graph *graph, int64_t node, const route *routes, int32_t count,
+                     vec *belief) {
+    load_unary(graph, node, (double *)belief);
+    vec least = infinity();
+    for (int64_t i = 0; i < graph->stride / VEC_LANES; i++) {
+        vec sum = belief[i];
+        for (int32_t k = 0; k < count; k++)
+            sum += message_of(graph, &routes[k])[i];
+        belief[i] = sum;
+        least = vec_min(least, sum);
+    }
+    return vec_least(least);
+}
+
+INLINE void spread_linear(const double *h, int64_t labels, double slope, double ceiling,
+                          double *restrict result) {
+    double run = ceiling;
+    for (int64_t x = 0; x < labels; x++)
+        result[x] = run = h[x] < run + slope ? h[x] : run + slope;
+    for (int64_t x = labels - 1; x >= 0; x--) {
+        run = result[x] < run + slope ? result[x] : run + slope;
+        result[x] = run < ceiling ? run : ceiling;
+    }
+}
+
+/* Only labels whose h is under the ceiling can matter, and only within the table's reach. */
+INLINE void spread_rows(const route_graph *graph, const route *edge, const double *h, double least,
+                        vec *restrict result) {
+    const pair_table *table = graph->table;
+    const bool bounded = edge->weight > 0 && edge->weight < INFINITY && !table->range.infinite;
+    const double ceiling = bounded ? least + edge->weight * table->range.highest : INFINITY;
+    const double useful = bounded ? ceiling - edge->weight * table->range.lowest : INFINITY;
+    const int64_t vectors = graph->stride / VEC_LANES;
+    const int64_t reach = edge->weight > 0 && table->reach && bounded ? table->reach : graph->labels;
+    const oriented_table costs = orient(table, edge, edge->end);
+    for (int64_t i = 0; i < vectors; i++)
+        result[i] = vec_splat(ceiling);
+    for (int64_t x = 0; x < graph->labels; x++) {
+        if (h[x] >= useful)
+            continue;
+        const int64_t last = (x + reach - 1) / VEC_LANES;
+        for (int64_t i = x < reach ? 0 : (x - reach + 1) / VEC_LANES; i <= last && i < vectors; i++)
+            result[i] = vec_min(result[i], h[x] + row_costs(graph, costs, edge->weight, x, i));
+    }
+}
+
+/* Subtracts the minimum, which it returns, and zeroes the lanes past the last label. */
+INLINE double normalise(const route_graph *graph, vec *message) {
+    const int64_t last = graph->stride / VEC_LANES - 1;
+    const vec_bits used = vec_first_lanes(lanes_in(graph, last));
+    vec least = vec_select(used, message[last], infinity());
+    for (int64_t i = 0; i < last; i++)
+        least = vec_min(least, message[i]);
+    const double delta = vec_least(least);
+    for (int64_t i = 0; i <= last && delta < INFINITY; i++)
+        message[i] -= delta;
+    message[last] = vec_keep(used, message[last]);
+    return delta;
+}
+
+/* Replaces one message, and returns its delta. */
+INLINE double send(const route_graph *graph, const route *edge, const vec *shared, vec *h) {
+    const pair_table *table = graph->table;
+    const int64_t vectors = graph->stride / VEC_LANES;
+    vec *message = message_of(graph, edge), lowest = infinity();
+    for (int64_t i = 0; i < vectors; i++) {
+        h[i] = shared[i] - vec_keep(shared[i] < infinity(), message[i]);
+        lowest = vec_min(lowest, h[i]);
+    }
+    const double least = vec_least(lowest), cap = edge->weight * table->cap;
+    const bool named = table->truncated && edge->weight > 0 && edge->weight < INFINITY;
+    if (named && table->reach == 1) {
+        for (int64_t i = 0; i < vectors; i++)
+            message[i] = vec_min(h[i] - least, vec_splat(cap));
+        return least;
+    }
+    if (named && table->quadratic == 0 && table->reach > VEC_LANES)
+        spread_linear((const double *)h, graph->labels, edge->weight * table->linear, least + cap, (double *)message);
+    else
+        spread_rows(graph, edge, (const double *)h, least, message);
+    return normalise(graph, message);
+}
+
+static void pass(const route_graph *shared, int64_t first, int64_t end, bool backward, double boost,
+                 double *scratch, bound_part *bound) {
+    const route_graph graph = *shared; /* so that no store can seem to change it */
+    const int64_t vectors = graph.stride / VEC_LANES;
+    vec *belief = (vec *)scratch;
+    bound_part total = *bound;
+    for (int64_t i = first; i < end; i++) {
+        const stop *node = &graph.order[backward ? first + end - 1 - i : i];
+        const double least = gather(&graph, node->node, node->routes, node->degree, belief);
+        total = (bound_part){total.sum + least, total.size + fabs(least)};
+        if (least == INFINITY)
+            break;
+        const int32_t later = node->degree - node->earlier;
+        const int32_t chains = later > node->earlier ? later : node->earlier;
+        const double part = boost + (1 - boost) / (chains ? chains : 1);
+        for (int64_t k = 0; k < vectors; k++)
+            belief[k] = (belief[k] - least) * part;
+        for (int32_t k = backward ? 0 : node->earlier; k < (backward ? node->earlier : node->degree); k++) {
+            const double delta = send(&graph, &node->routes[k], belief, belief + vectors);
+            total = (bound_part){total.sum + delta, total.size + fabs(delta)};
+        }
+    }
+    *bound = total;
+}
+
+/* Adds the costs beside the labels of the first `count` routes, and returns the first best label. */
+INLINE int32_t choose(const route_graph *graph, const route *routes, int32_t count,
+                      const int32_t *labels, vec *costs) {
+    vec lowest = infinity();
+    for (int64_t i = 0; i < graph->stride / VEC_LANES; i++) {
+        vec sum = costs[i];
+        for (const route *edge = routes; edge < routes + count; edge++)
+            sum += row_costs(graph, orient(graph->table, edge, !edge->end), edge->weight, labels[edge->node], i);
+        costs[i] = sum;
+        lowest = vec_min(lowest, sum);
+    }
+    const double least = vec_least(lowest);
+    int32_t label = 0;
+    while (((const double *)costs)[label] > least)
+        label++;
+    return label;
+}
+
+static void decode(const route_graph *graph, int64_t first, int64_t end, double *scratch,
+                   int32_t *labels) {
+    for (const stop *node = graph->order + first; node < graph->order + end; node++) {
+        gather(graph, node->node, node->routes + node->earlier, node->degree - node->earlier, (vec *)scratch);
+        labels[node->node] = choose(graph, node->routes, node->earlier, labels, (vec *)scratch);
+    }
+}
+
+static int32_t best_label(const route_graph *graph, const stop *node, const int32_t *labels,
+                          double *scratch) {
+    load_unary(graph, node->node, scratch);
+    const int32_t best = choose(graph, node->routes, node->degree, labels, (vec *)scratch);
+    const int32_t own = labels[node->node];
+    return scratch[best] + 0x1p-50 * fabs(scratch[best]) < scratch[own] ? best : own;
+}
+
+DEFINE_KERNELS(graph_message_kernels) = {VEC_LANES, pass, decode, best_label};

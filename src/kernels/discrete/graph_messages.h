@@ -1,0 +1,51 @@
+/* Min-sum messages on any pairwise model, in double precision, with the labels across the lanes. */
+#pragma once
+
+#include "kernels/discrete/terms.h"
+
+/* An edge as one of its nodes sees it. */
+typedef struct route {
+    double weight;
+    int32_t node;    /* the other one */
+    int32_t message; /* also the edge's number, where each has its own table */
+    int32_t end;     /* 0 if this node's label picks the table's row */
+} route;
+
+/* Its routes to nodes that are earlier in the order come first. */
+typedef struct stop {
+    int32_t node, earlier, degree;
+    const route *routes;
+} stop;
+
+typedef struct route_graph {
+    int64_t labels, stride; /* the stride is the labels rounded up to whole vectors */
+    const cost_array *unary;
+    const pair_table *table;
+    const stop *order;
+    double *messages; /* `stride` for each edge, towards whichever end is visited next */
+} route_graph;
+
+/* A part of a lower bound, and the magnitudes of its terms. */
+typedef struct bound_part {
+    double sum, size;
+} bound_part;
+
+/* `scratch` is aligned, and holds two strides. */
+typedef struct graph_message_kernels {
+    int64_t lanes;
+
+    /* Sends onward the messages of stops first to end - 1 of the order. `boost` moves each node's
+     * share that part of the way to 1. Without it, a whole pass adds a lower bound to `bound`. */
+    void (*pass)(const route_graph *graph, int64_t first, int64_t end, bool backward, double boost,
+                 double *scratch, bound_part *bound);
+
+    /* Chooses their labels, given the earlier nodes' labels and the later ones' messages. */
+    void (*decode)(const route_graph *graph, int64_t first, int64_t end, double *scratch,
+                   int32_t *labels);
+
+    /* A node's best label given these neighbours' labels; its own unless another is better. */
+    int32_t (*best_label)(const route_graph *graph, const stop *node, const int32_t *labels,
+                          double *scratch);
+} graph_message_kernels;
+
+DECLARE_KERNELS(graph_message_kernels, f64)
