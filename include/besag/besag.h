@@ -2,6 +2,8 @@
 #ifndef BESAG_H
 #define BESAG_H
 
+#include <besag/maxflow.h>
+#include <besag/minimize.h>
 #include <besag/restore.h>
 
 #endif

@@ -1,0 +1,211 @@
+/* The methods that are one cut or a series of them.
+ *
+ * Alpha-expansion offers every node one label, and alpha-beta swap lets the nodes with two labels
+ * exchange them (Boykov, Veksler and Zabih 2001). Both stop when no such move lowers the energy.
+ *
+ * When all costs are convex, a labelling is optimal if no set of nodes gains by rising one label and
+ * none by falling (Murota 2003; Kolmogorov and Shioura 2009). Longer jumps go first, to get near. */
+#include <string.h>
+
+#include "base/integers.h"
+#include "discrete/methods.h"
+
+static void copy_best(const search *self, int32_t *target) {
+    memcpy(target, self->best->labels, (size_t)self->model->nodes * sizeof *target);
+}
+
+/* For a table that depends on b - a, how far it bends over this step; with two labels, any table. */
+static double bend(const besag_model *model, int64_t step) {
+    const double *f = model->table.values, *second_row = f + model->table.row_step;
+    if (model->labels == 2)
+        return (f[1] + second_row[0]) - (f[0] + second_row[1]);
+    double most = 0;
+    for (int64_t d = step + 1 - model->labels; d + step < model->labels; d++)
+        most = fmax(most, f[d - step] + f[d + step] - 2 * f[d]);
+    return most;
+}
+
+/* The most capacity that one arc of a binary cut gets from a pair of weight 1. */
+static double binary_capacity(const besag_model *model) {
+    const pair_table *table = &model->table;
+    return table->reach ? bend(model, 1) / 2 : bend(model, 1);
+}
+
+besag_status cut_binary(search *self, workshop *tools) {
+    const besag_model *model = self->model;
+    if (!search_next_iteration(self))
+        return BESAG_OK;
+    const bool in_place = !self->best->exists, on_grid = model_is_plain_grid(model) && bend(model, 1) >= 0;
+    if (!in_place)
+        TRY(search_prepare(self));
+    int32_t *labels = in_place ? self->best->labels : self->candidate;
+    if (on_grid) {
+        TRY(tools->grid.reusable ? grid_cut_resume(&tools->grid, &self->guard, labels)
+                                 : grid_cut_solve(&tools->grid, &self->guard, &(move){0}, binary_capacity(model), labels));
+    } else {
+        if (in_place)
+            memset(labels, 0, (size_t)model->nodes * sizeof *labels);
+        else
+            copy_best(self, labels);
+        TRY(tools->general.reusable ? graph_cut_resume(&tools->general, &self->guard, labels)
+                                    : graph_cut_solve(&tools->general, &self->guard, &(move){0}, NULL, model->nodes, labels));
+    }
+    if (in_place)
+        ledger_touch_all(&self->best->books);
+    TRY(in_place ? search_recount(self) : search_offer(self));
+    return search_raise_bound(self, on_grid || tools->general.exact ? self->energy : tools->general.bound);
+}
+
+/* What a series of moves works with. */
+typedef struct mover {
+    search *owner;
+    workshop *tools;
+    int32_t *keep, *take, *listed;
+    double *sway; /* the most that each node's pairs can gain from a change of its label */
+} mover;
+
+static besag_status mover_start(mover *self, search *owner, workshop *tools, bool on_grid) {
+    const besag_model *model = owner->model;
+    *self = (mover){owner, tools, .keep = owner->best->labels};
+    TRY(search_ensure_labels(owner));
+    TRY(search_prepare(owner));
+    self->take = arena_take(owner->memory, model->nodes, sizeof *self->take);
+    if (on_grid)
+        return owner->memory->status;
+    self->listed = arena_take(owner->memory, model->nodes, sizeof *self->listed);
+    self->sway = arena_take_zeroed(owner->memory, model->nodes, sizeof *self->sway);
+    TRY(owner->memory->status);
+    const cost_range *range = &model->table.range;
+    const double span = range->infinite ? INFINITY : range->highest - range->lowest;
+    for (int64_t node = 0; node < model->nodes; node++) {
+        for (int64_t i = model_links(model, node, owner->links) - 1; i >= 0; i--)
+            self->sway[node] += weigh(fabs(owner->links[i].weight), span);
+        TRY(watch_step(&owner->guard, 16));
+    }
+    return BESAG_OK;
+}
+
+/* Lets the listed nodes choose, in a general network. */
+static besag_status move_listed(mover *self, int64_t count) {
+    search *owner = self->owner;
+    if (count == 0)
+        return watch_step(&owner->guard, owner->model->nodes);
+    copy_best(owner, owner->candidate);
+    TRY(graph_cut_solve(&self->tools->general, &owner->guard, &(move){self->keep, self->take},
+                        self->listed, count, owner->candidate));
+    return search_offer(owner);
+}
+
+static bool may_gain(const mover *self, int64_t node, int32_t label) {
+    const besag_model *model = self->owner->model;
+    const int32_t own = self->owner->best->labels[node];
+    const double cost = model_unary(model, node, label);
+    return label != own && cost < INFINITY && cost <= model_unary(model, node, own) + self->sway[node];
+}
+
+/* Offers every node its label in `take`. `largest` is as for grid_cut_solve. */
+static besag_status move_all(mover *self, double largest) {
+    search *owner = self->owner;
+    if (!self->listed) {
+        TRY(grid_cut_solve(&self->tools->grid, &owner->guard, &(move){self->keep, self->take}, largest, owner->candidate));
+        return search_offer(owner);
+    }
+    int64_t count = 0;
+    for (int32_t node = 0; node < owner->model->nodes; node++) {
+        self->listed[count] = node;
+        count += may_gain(self, node, self->take[node]);
+    }
+    return move_listed(self, count);
+}
+
+/* A large model with no gap to meet also stops after a cycle that hardly gains. */
+static bool next_cycle(search *self, double *before) {
+    enum { LARGE = 1 << 16 };
+    const bool may_tire = isnan(self->options.gap) && self->model->nodes * self->model->labels > LARGE;
+    const bool tired = *before - self->energy < 3e-4 * (self->energy - self->bound);
+    *before = self->energy;
+    return !(may_tire && tired) && search_next_iteration(self);
+}
+
+besag_status expand(search *self, workshop *tools) {
+    const besag_model *model = self->model;
+    const double span = model->table.range.highest - model->table.range.lowest;
+    mover moves;
+    TRY(mover_start(&moves, self, tools, model_is_plain_grid(model)));
+    double before = INFINITY;
+    for (int64_t turn = 0, idle = 0; idle < model->labels && !search_is_settled(self); turn++) {
+        if (turn % model->labels == 0 && !next_cycle(self, &before))
+            break;
+        self->guard.fraction = (double)turn / (double)(turn + 2 * model->labels);
+        for (int64_t node = 0; node < model->nodes; node++)
+            moves.take[node] = (int32_t)(turn % model->labels);
+        const int64_t changes = self->changes;
+        TRY(move_all(&moves, 2 * span));
+        idle = self->changes == changes ? idle + 1 : 0;
+    }
+    return BESAG_OK;
+}
+
+static besag_status swap_two(mover *self, int32_t alpha, int32_t beta) {
+    const int32_t *labels = self->owner->best->labels;
+    int64_t count = 0;
+    for (int32_t node = 0; node < self->owner->model->nodes; node++) {
+        if ((labels[node] != alpha && labels[node] != beta) || !may_gain(self, node, alpha + beta - labels[node]))
+            continue;
+        self->listed[count++] = node;
+        self->keep[node] = alpha;
+        self->take[node] = beta;
+    }
+    return move_listed(self, count);
+}
+
+besag_status swap_labels(search *self, workshop *tools) {
+    const int32_t labels = (int32_t)self->model->labels;
+    mover moves;
+    TRY(mover_start(&moves, self, tools, false));
+    moves.keep = arena_take(self->memory, self->model->nodes, sizeof *moves.keep);
+    TRY(self->memory->status);
+    double before = INFINITY;
+    for (int64_t changes = -1, cycle = 0; changes != self->changes && next_cycle(self, &before); cycle++) {
+        changes = self->changes;
+        for (int32_t alpha = 0; alpha < labels; alpha++) {
+            const double done = (double)cycle + (double)alpha / labels;
+            self->guard.fraction = done / (done + 2);
+            for (int32_t beta = alpha + 1; beta < labels && !search_is_settled(self); beta++)
+                TRY(swap_two(&moves, alpha, beta));
+        }
+    }
+    return BESAG_OK;
+}
+
+static besag_status jump(mover *self, int64_t step) {
+    const besag_model *model = self->owner->model;
+    for (int64_t node = 0; node < model->nodes; node++) {
+        const int32_t label = self->keep[node] + (int32_t)step;
+        self->take[node] = label >= 0 && label < (int32_t)model->labels ? label : self->keep[node];
+    }
+    return move_all(self, bend(model, step < 0 ? -step : step));
+}
+
+besag_status cut_by_jumps(search *self, workshop *tools) {
+    mover moves;
+    TRY(mover_start(&moves, self, tools, model_is_plain_grid(self->model)));
+    if (self->energy == INFINITY) { /* the cheapest labels are finite, if any are */
+        self->best->exists = false;
+        TRY(search_ensure_labels(self));
+    }
+    int64_t step = 1;
+    while (4 * step < self->model->labels)
+        step *= 2;
+    for (; step > 0 && self->energy < INFINITY; step /= 2) {
+        self->guard.fraction = 1 / (1 + log2((double)step + 1));
+        for (int64_t idle = 0, direction = 1; idle < 2; direction = -direction) {
+            if (!search_next_iteration(self))
+                return BESAG_OK;
+            const int64_t changes = self->changes;
+            TRY(jump(&moves, direction * step));
+            idle = self->changes == changes ? idle + 1 : 0;
+        }
+    }
+    return search_raise_bound(self, self->energy);
+}

@@ -1,0 +1,304 @@
+/* Augmenting paths from two search trees that are kept between paths (Boykov and Kolmogorov 2004),
+ * and between solves (Kohli and Torr 2005).
+ *
+ * One tree grows from the excesses and one from the deficits, along arcs that are not full. Where
+ * they touch, flow is sent. A node whose arc to its parent fills becomes an orphan, and either finds
+ * another parent that leads to a root or leaves the tree. `depth` is a node's distance from its root
+ * as of the time in `stamp`, which keeps the trees shallow and the search for roots short. */
+#include "discrete/cuts/network.h"
+
+#include "base/integers.h"
+#include "kernels/discrete/terms.h"
+
+enum { ROOT = -1, ORPHAN = -2, NOT_QUEUED = -1, NO_ROOT = INT32_MAX };
+
+besag_status network_check_size(besag_context *context, double nodes, double edges) {
+    if (nodes < MOST_DEPTH && edges < INT32_MAX / 2)
+        return BESAG_OK;
+    return fail(context, BESAG_LIMIT, "the cut needs %.0f nodes and %.0f edges; the limits are %d and %d",
+                nodes, edges, MOST_DEPTH, INT32_MAX / 2);
+}
+
+void network_free(network *self) {
+    arena_free(&self->node_memory);
+    arena_free(&self->arc_memory);
+    *self = network_on(self->node_memory.context);
+}
+
+besag_status network_reset(network *self, int64_t nodes) {
+    arena *memory = &self->node_memory;
+    self->planted = false;
+    self->flow = 0;
+    TRY(network_check_size(memory->context, (double)nodes, 0));
+    if (nodes >= self->node_room) {
+        const int64_t room = max64(nodes + 1, self->node_room + self->node_room / 2);
+        self->node_room = 0;
+        arena_free(memory);
+        self->nodes = arena_take(memory, room, sizeof *self->nodes);
+        self->orphans = arena_take(memory, room, sizeof *self->orphans);
+        TRY(memory->status);
+        self->node_room = room;
+    }
+    self->count = nodes;
+    watch guard = watch_on(memory->context);
+    return watch_clear(&guard, self->nodes, nodes * (int64_t)sizeof *self->nodes);
+}
+
+besag_status network_lay_out(network *self) {
+    int64_t arcs = 0;
+    for (network_node *node = self->nodes; node < self->nodes + self->count; node++) {
+        const int32_t most = node->end;
+        node->first = node->end = (int32_t)min64(arcs, INT32_MAX);
+        arcs += most;
+    }
+    TRY(network_check_size(self->arc_memory.context, (double)self->count, (double)arcs / 2));
+    if (arcs >= self->arc_room) {
+        const int64_t room = max64(arcs + 1, self->arc_room + self->arc_room / 2);
+        arena_free(&self->arc_memory);
+        self->arcs = arena_take(&self->arc_memory, room, sizeof *self->arcs);
+        self->arc_room = self->arcs ? room : 0;
+    }
+    return self->arc_memory.status;
+}
+
+/* The last node in the queue is its own next. */
+static void activate(network *self, int32_t node) {
+    if (self->nodes[node].next != NOT_QUEUED)
+        return;
+    *(self->first_active == NOT_QUEUED ? &self->first_active : &self->nodes[self->last_active].next) = node;
+    self->nodes[node].next = self->last_active = node;
+}
+
+static int32_t next_active(network *self) {
+    const int32_t node = self->first_active, next = self->nodes[node].next;
+    self->first_active = next == node ? NOT_QUEUED : next;
+    self->nodes[node].next = NOT_QUEUED;
+    return node;
+}
+
+/* Orphans wait in a ring. */
+static void make_orphan(network *self, int32_t node) {
+    const int64_t place = self->first_orphan + self->orphan_count++;
+    self->nodes[node].parent = ORPHAN;
+    self->orphans[place < self->node_room ? place : place - self->node_room] = node;
+}
+
+/* The arc between a node and its parent that flow takes, given the one from the node. */
+static network_arc *along_flow(const network *self, int32_t to_parent, int tree) {
+    return &self->arcs[tree == TREE_SINK ? to_parent : self->arcs[to_parent].sister];
+}
+
+static void send(const network *self, network_arc *arc, double amount) {
+    arc->residual -= amount;
+    self->arcs[arc->sister].residual += amount;
+}
+
+static double room_to_root(const network *self, int32_t node, int tree, double room) {
+    for (int32_t arc; (arc = self->nodes[node].parent) != ROOT; node = self->arcs[arc].head) {
+        room = lesser(room, along_flow(self, arc, tree)->residual);
+    }
+    return lesser(room, fabs(self->nodes[node].excess));
+}
+
+static int64_t send_to_root(network *self, int32_t node, int tree, double amount) {
+    int64_t length = 0;
+    for (int32_t arc; (arc = self->nodes[node].parent) != ROOT; node = self->arcs[arc].head) {
+        network_arc *used = along_flow(self, arc, tree);
+        send(self, used, amount);
+        if (used->residual == 0)
+            make_orphan(self, node);
+        length++;
+    }
+    self->nodes[node].excess += tree == TREE_SINK ? amount : -amount;
+    if (self->nodes[node].excess == 0)
+        make_orphan(self, node);
+    return length;
+}
+
+/* Sends flow through an arc from the source's tree to the sink's, and returns the path's length. */
+static int64_t augment(network *self, network_arc *bridge) {
+    const int32_t tail = self->arcs[bridge->sister].head, head = bridge->head;
+    const double amount =
+        room_to_root(self, head, TREE_SINK, room_to_root(self, tail, TREE_SOURCE, bridge->residual));
+    self->flow += amount;
+    if (amount == INFINITY)
+        return 0;
+    send(self, bridge, amount);
+    return send_to_root(self, tail, TREE_SOURCE, amount) + send_to_root(self, head, TREE_SINK, amount);
+}
+
+/* A node's depth, or NO_ROOT if it descends from an orphan. Stamps the path with what it learns. */
+static int32_t depth_of(network *self, int32_t start) {
+    network_node *nodes = self->nodes;
+    int32_t steps = 0, node = start;
+    for (; nodes[node].stamp != self->clock; node = self->arcs[nodes[node].parent].head, steps++) {
+        if (nodes[node].parent == ORPHAN)
+            return NO_ROOT;
+        if (nodes[node].parent == ROOT) {
+            nodes[node].stamp = self->clock;
+            nodes[node].depth = 0;
+            break;
+        }
+    }
+    const int32_t depth = steps + nodes[node].depth;
+    for (int32_t i = 0; i < steps; i++, start = self->arcs[nodes[start].parent].head) {
+        nodes[start].stamp = self->clock;
+        nodes[start].depth = depth - i;
+    }
+    return depth;
+}
+
+/* A node's children become orphans, and those that could grow back into it become active. */
+static void leave_tree(network *self, int32_t node) {
+    const int tree = self->nodes[node].tree;
+    self->nodes[node].tree = TREE_NONE;
+    for (int32_t arc = self->nodes[node].first; arc < self->nodes[node].end; arc++) {
+        const int32_t other = self->arcs[arc].head;
+        if (self->nodes[other].tree != tree)
+            continue;
+        if (along_flow(self, arc, tree)->residual > 0)
+            activate(self, other);
+        if (self->nodes[other].parent == self->arcs[arc].sister)
+            make_orphan(self, other);
+    }
+}
+
+static void adopt(network *self, int32_t node) {
+    network_node *orphan = &self->nodes[node];
+    int32_t best = ORPHAN, least = NO_ROOT;
+    for (int32_t arc = orphan->first; arc < orphan->end && least > 0; arc++) {
+        const int32_t other = self->arcs[arc].head;
+        if (self->nodes[other].tree != orphan->tree || along_flow(self, arc, orphan->tree)->residual == 0)
+            continue;
+        const int32_t depth = depth_of(self, other);
+        if (depth < least) {
+            least = depth;
+            best = arc;
+        }
+    }
+    if (best == ORPHAN) {
+        leave_tree(self, node);
+        return;
+    }
+    orphan->parent = best;
+    orphan->stamp = self->clock;
+    orphan->depth = least + 1;
+}
+
+static int64_t adopt_orphans(network *self) {
+    if (++self->clock == INT32_MAX) {
+        self->clock = 1;
+        for (network_node *node = self->nodes; node < self->nodes + self->count; node++)
+            node->stamp = node->depth = 0;
+    }
+    int64_t adopted = 0;
+    for (; self->orphan_count > 0; adopted++) {
+        const int32_t node = self->orphans[self->first_orphan];
+        self->first_orphan = self->first_orphan + 1 < self->node_room ? self->first_orphan + 1 : 0;
+        self->orphan_count--;
+        adopt(self, node);
+    }
+    return adopted;
+}
+
+/* Grows a node's tree through each of its arcs, and sends flow wherever that meets the other. */
+static besag_status grow(network *self, int32_t index, watch *guard) {
+    const network_node *node = &self->nodes[index];
+    const int tree = node->tree;
+    for (int32_t arc = node->first; arc < node->end; arc++) {
+        const int32_t back = self->arcs[arc].sister;
+        network_node *other = &self->nodes[self->arcs[arc].head];
+        const bool nearer = (other->stamp <= node->stamp) & (other->depth > node->depth + 1);
+        if ((other->tree == tree) & !nearer)
+            continue;
+        network_arc *outward = &self->arcs[tree == TREE_SOURCE ? arc : back];
+        while (outward->residual > 0 && other->tree == !tree) {
+            const int64_t length = augment(self, outward);
+            if (self->flow == INFINITY)
+                return BESAG_OK;
+            TRY(watch_step(guard, length + 8 * adopt_orphans(self)));
+            if (node->tree != tree)
+                return BESAG_OK;
+        }
+        if (outward->residual == 0 || (other->tree == tree && other->parent == ROOT))
+            continue;
+        if (other->tree == TREE_NONE)
+            activate(self, self->arcs[arc].head);
+        other->tree = (uint32_t)tree;
+        other->parent = back;
+        other->stamp = node->stamp;
+        other->depth = node->depth + 1;
+    }
+    return watch_step(guard, 8);
+}
+
+static void make_root(network *self, network_node *node) {
+    node->tree = node->excess > 0 ? TREE_SOURCE : TREE_SINK;
+    node->parent = ROOT;
+    node->stamp = self->clock;
+    node->depth = 0;
+}
+
+/* Most paths are a single arc, and are quicker to fill before there are trees to mend. */
+static void fill_short_paths(network *self, network_node *node) {
+    double excess = node->excess, sent = 0;
+    for (network_arc *arc = self->arcs + node->first; arc < self->arcs + node->end; arc++) {
+        network_node *other = &self->nodes[arc->head];
+        const double amount = greater(lesser(lesser(excess, -other->excess), arc->residual), 0);
+        send(self, arc, amount);
+        excess -= amount;
+        other->excess += amount;
+        sent += amount;
+    }
+    node->excess = excess;
+    self->flow += sent;
+}
+
+static besag_status plant(network *self, watch *guard) {
+    self->first_active = NOT_QUEUED;
+    self->first_orphan = self->orphan_count = self->clock = 0;
+    for (network_node *node = self->nodes; node < self->nodes + self->count; node++) {
+        if (node->excess > 0 && node->excess < INFINITY)
+            fill_short_paths(self, node);
+        TRY(watch_step(guard, 8));
+    }
+    for (int32_t index = 0; index < self->count; index++) {
+        network_node *node = &self->nodes[index];
+        make_root(self, node);
+        node->next = NOT_QUEUED;
+        if (node->excess == 0)
+            node->tree = TREE_NONE;
+        else
+            activate(self, index);
+    }
+    return BESAG_OK;
+}
+
+besag_status network_solve(network *self, watch *guard) {
+    if (!self->planted)
+        TRY(plant(self, guard));
+    self->planted = false; /* until the trees are whole again */
+    while (self->first_active != NOT_QUEUED && self->flow < INFINITY) {
+        const int32_t node = next_active(self);
+        if (self->nodes[node].tree != TREE_NONE)
+            TRY(grow(self, node, guard));
+    }
+    self->planted = self->flow < INFINITY;
+    return BESAG_OK;
+}
+
+void network_add_excess(network *self, int32_t index, double amount) {
+    network_node *node = &self->nodes[index];
+    node->excess += amount;
+    if (!self->planted || amount == 0)
+        return;
+    if (node->excess == 0) {
+        make_orphan(self, index);
+    } else {
+        if (node->tree == (node->excess > 0 ? TREE_SINK : TREE_SOURCE))
+            leave_tree(self, index);
+        make_root(self, node);
+        activate(self, index);
+    }
+    adopt_orphans(self);
+}

@@ -1,0 +1,49 @@
+/* The methods of besag_minimize. Each improves a search until it can do no more or the search is
+ * settled, and a later one may carry on from there. */
+#pragma once
+
+#include "discrete/cuts/grid_cut.h"
+#include "discrete/messages/graph_passer.h"
+#include "discrete/messages/grid_passer.h"
+#include "discrete/search.h"
+
+typedef enum message_goal {
+    GOAL_NONE,
+    GOAL_BOUND,    /* a quick lower bound, and no labels */
+    GOAL_TRWS,     /* plain TRW-S */
+    GOAL_BP,       /* max-product belief propagation */
+    GOAL_ANNEALED, /* from TRW-S towards belief propagation, for the lowest energy soonest */
+} message_goal;
+
+/* The flows and messages, which a besag_solver keeps between calls. */
+typedef struct workshop {
+    graph_cut general;
+    grid_cut grid;
+    graph_passer graph_messages;
+    grid_passer grid_messages;
+    message_goal warm; /* what those messages were last run to the end for */
+    int64_t repainted; /* nodes whose unary costs have changed since then */
+    double bound; /* the last one, less what those changes may have taken from it */
+} workshop;
+
+/* For two labels: exact if the pairs are submodular, and otherwise QPBO. */
+besag_status cut_binary(search *self, workshop *tools);
+
+/* Whether the pairs, or the unary costs, are convex functions of the labels. */
+bool pairs_are_convex(const besag_model *model);
+besag_status unary_is_convex(search *self, bool *convex);
+
+/* Both are exact for convex pairs. The first needs convex unary costs too, and the second takes a
+ * network with this many edges. */
+besag_status cut_by_jumps(search *self, workshop *tools);
+besag_status cut_in_layers(search *self);
+double layered_edges(const besag_model *model);
+
+besag_status expand(search *self, workshop *tools);
+besag_status swap_labels(search *self, workshop *tools);
+besag_status iterate_modes(search *self);
+
+besag_status pass_messages(search *self, workshop *tools, message_goal goal);
+
+/* If the best energy is infinite, looks for a finite one or a proof that there is none. */
+besag_status find_feasible(search *self);

@@ -1,0 +1,177 @@
+#include "discrete/model/energy.h"
+
+#include <string.h>
+
+#include "base/integers.h"
+#include "base/watch.h"
+
+enum { BLOCKS_PER_TASK = 8 };
+
+ledger ledger_new(arena *memory, const besag_model *model) {
+    ledger self = {.model = model, .blocks = divide_up(model->nodes, LEDGER_BLOCK)};
+    self.sums = arena_take(memory, self.blocks, sizeof *self.sums);
+    self.changed = arena_take(memory, self.blocks, sizeof *self.changed);
+    if (self.changed)
+        ledger_touch_all(&self);
+    return self;
+}
+
+void ledger_touch_all(ledger *self) {
+    memset(self->changed, true, (size_t)self->blocks);
+}
+
+/* A block holds its nodes' unary costs, and the grid pairs whose first end is one of them. */
+static double sum_nodes(const cost_kernels *kernels, const besag_model *model, int64_t block,
+                        const int32_t *labels) {
+    const int64_t end = min64((block + 1) * LEDGER_BLOCK, model->nodes), width = model->shape[2];
+    double sum = 0;
+    for (int64_t first = block * LEDGER_BLOCK, count; first < end; first += count) {
+        count = min64(min64(RUN, end - first), width - first % width);
+        if (!model->unary.uniform)
+            sum += kernels->sum_unary(&model->unary, model->labels, first, count, labels + first);
+        for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets; pairs++) {
+            const grid_span span = grid_span_of(model, pairs, 0, first, count);
+            if (span.count > 0)
+                sum += kernels->sum_pairs(
+                    &(pair_run){span.count, &pairs->weights, span.first_weight, &model->table,
+                                .keep = {labels + span.first, labels + span.first + pairs->step}});
+        }
+    }
+    return sum;
+}
+
+/* A graph's edges are dealt out evenly among the blocks. */
+static double sum_edges(const ledger *self, int64_t block, const int32_t *labels) {
+    const graph_edges *edges = &self->model->edges;
+    const int64_t share = divide_up(edges->count, self->blocks);
+    double sum = 0;
+    for (int64_t edge = block * share; edge < min64((block + 1) * share, edges->count); edge++) {
+        const int32_t *ends = edges->ends + 2 * edge;
+        const model_link link =
+            link_through(self->model, ends[1], edge, 0, cost_at(&edges->weights, edge));
+        sum += ends[0] == ends[1] ? 0 : link_cost(&link, labels[ends[0]], labels[ends[1]]);
+    }
+    return sum;
+}
+
+static bool is_stale(const ledger *self, int64_t block) {
+    bool stale = self->changed[block] || self->model->edges.count > 0;
+    for (int64_t k = 0; k < self->model->offsets && !stale; k++) {
+        const int64_t first = block * LEDGER_BLOCK + self->model->pairs[k].step;
+        const int64_t last = self->model->nodes - 1;
+        stale = self->changed[clamp64(first, 0, last) / LEDGER_BLOCK] ||
+                self->changed[clamp64(first + LEDGER_BLOCK - 1, 0, last) / LEDGER_BLOCK];
+    }
+    return stale;
+}
+
+typedef struct sum_job {
+    const cost_kernels *kernels;
+    ledger *books;
+    const int32_t *labels;
+} sum_job;
+
+static void sum_blocks(void *job, int64_t task, int worker) {
+    (void)worker;
+    const sum_job *self = job;
+    ledger *books = self->books;
+    const int64_t end = min64((task + 1) * BLOCKS_PER_TASK, books->blocks);
+    for (int64_t block = task * BLOCKS_PER_TASK; block < end; block++)
+        if (is_stale(books, block))
+            books->sums[block] = sum_nodes(self->kernels, books->model, block, self->labels) +
+                                 sum_edges(books, block, self->labels);
+}
+
+besag_status ledger_total(besag_context *context, ledger *self, const int32_t *labels,
+                          double *energy) {
+    sum_job job = {cost_kernels_f64(context->isa), self, labels};
+    watch guard = watch_on(context);
+    TRY(watch_run(&guard, pool_workers(context, self->model->nodes),
+                  divide_up(self->blocks, BLOCKS_PER_TASK), sum_blocks, &job));
+    memset(self->changed, false, (size_t)self->blocks);
+    *energy = 0;
+    for (int64_t block = 0; block < self->blocks; block++)
+        *energy += self->sums[block];
+    return BESAG_OK;
+}
+
+static double sum_factors(const besag_model *model, const int32_t *labels) {
+    double sum = 0;
+    for (const factor *clique = model->factors; clique; clique = clique->next) {
+        int64_t entry = 0;
+        for (const int32_t *node = clique->scope; node < clique->scope + clique->arity; node++)
+            entry = entry * model_cardinality(model, *node) + labels[*node];
+        sum += cost_at(&clique->costs, entry);
+    }
+    return sum;
+}
+
+static besag_status find_energy(arena *memory, const besag_model *model, const besag_array *array,
+                                double *energy) {
+    int32_t *labels = arena_take(memory, model->nodes, sizeof *labels);
+    ledger books = ledger_new(memory, model);
+    TRY(memory->status);
+    TRY(labels_read(memory->context, model, "labels", array, labels));
+    TRY(ledger_total(memory->context, &books, labels, energy));
+    *energy += sum_factors(model, labels);
+    return progress_end(memory->context);
+}
+
+besag_status besag_model_energy(besag_context *context, const besag_model *model,
+                                const besag_array *labels, double *energy) {
+    TRY(progress_begin(context));
+    if (!model || !energy)
+        return fail(context, BESAG_INVALID, "%s is missing", model ? "energy" : "model");
+    arena memory = arena_on(context);
+    const besag_status status = find_energy(&memory, model, labels, energy);
+    arena_free(&memory);
+    return status;
+}
+
+/* The least that a pair with this weight can cost. */
+static double least_cost(const pair_table *table, int64_t edge, double weight) {
+    if (!table->edge_step)
+        return weigh(weight, weight < 0 ? table->range.highest : table->range.lowest);
+    double least = INFINITY;
+    for (int64_t i = 0; i < table->edge_step; i++)
+        least = fmin(least, weigh(weight, table->values[edge * table->edge_step + i]));
+    return least;
+}
+
+/* Adds each pair's least cost to the sum, and its magnitude to the size. */
+static besag_status add_pair_floors(watch *guard, const besag_model *model,
+                                    const cost_array *weights, double *sum, double *size) {
+    const pair_table *table = &model->table;
+    if (!table->edge_step && table->range.lowest == 0 && weights->range.lowest >= 0)
+        return BESAG_OK;
+    for (int64_t i = 0; i < weights->count; i++) {
+        if (!model->offsets && model->edges.ends[2 * i] == model->edges.ends[2 * i + 1])
+            continue;
+        const double least = least_cost(table, i, cost_at(weights, i));
+        *sum += least;
+        *size += fabs(least);
+        TRY(watch_step(guard, 1 + table->edge_step));
+    }
+    return BESAG_OK;
+}
+
+besag_status energy_floor(besag_context *context, const besag_model *model, double *bound) {
+    const cost_kernels *kernels = cost_kernels_f64(context->isa);
+    watch guard = watch_on(context);
+    double sum = 0, size = 0;
+    for (int64_t first = 0; first < model->nodes; first += RUN) {
+        const int64_t count = min64(RUN, model->nodes - first);
+        int32_t chosen[RUN];
+        kernels->cheapest(&model->unary, model->labels, first, count, chosen);
+        for (int64_t i = 0; i < count; i++) {
+            sum += model_unary(model, first + i, chosen[i]);
+            size += fabs(model_unary(model, first + i, chosen[i]));
+        }
+        TRY(watch_step(&guard, count * model->labels));
+    }
+    for (int64_t k = 0; k < model->offsets; k++)
+        TRY(add_pair_floors(&guard, model, &model->pairs[k].weights, &sum, &size));
+    TRY(add_pair_floors(&guard, model, &model->edges.weights, &sum, &size));
+    *bound = model_is_whole(model) ? sum : sum_less_rounding(sum, size, model->nodes + model_edge_limit(model));
+    return BESAG_OK;
+}

@@ -1,0 +1,96 @@
+/* Variables with any numbers of labels, and factors of any size. */
+#include <inttypes.h>
+
+#include "base/integers.h"
+#include "discrete/model/model.h"
+
+/* More variables than this, each with two labels or more, would make too large a table. */
+enum { MOST_IN_SCOPE = 1024 };
+
+static besag_status fill_variables(besag_model *model, const void *input) {
+    const besag_array *array = input;
+    besag_context *context = &model->life.keeper;
+    arena *memory = &model->life.memory;
+    TRY(array_check(context, "cardinalities", array));
+    if (array->rank != 1)
+        return fail(context, BESAG_INVALID, "cardinalities is %s, but must be a list",
+                    describe_shape(array->rank, array->shape).text);
+    TRY(model_set_shape(model, 1, array->shape, 1));
+    model->cardinalities = arena_take(memory, model->nodes, sizeof *model->cardinalities);
+    TRY(memory->status);
+    TRY(indices_read(context, "cardinalities", array, 1, BESAG_MAX_LABELS, "a number of labels",
+                     model->cardinalities));
+    for (int64_t node = 0; node < model->nodes; node++)
+        model->labels = max64(model->labels, model->cardinalities[node]);
+    const int64_t shape[] = {model->nodes, model->labels};
+    double zero = 0;
+    const besag_array no_cost = besag_array_view(&zero, BESAG_FLOAT64, 0, NULL);
+    return weights_read(memory, "unary", &no_cost, 2, shape, &model->unary);
+}
+
+besag_status besag_model_new(besag_context *context, const besag_array *cardinalities,
+                             besag_model **model) {
+    return model_new(context, fill_variables, cardinalities, model);
+}
+
+static besag_status read_scope(besag_model *model, const besag_array *scope, factor *clique) {
+    besag_context *context = &model->life.keeper;
+    TRY(array_check(context, "scope", scope));
+    clique->arity = besag_array_count(scope);
+    if (scope->rank > 1)
+        return fail(context, BESAG_INVALID, "scope is %s, but must be a list of variables",
+                    describe_shape(scope->rank, scope->shape).text);
+    if (clique->arity > MOST_IN_SCOPE)
+        return fail(context, BESAG_LIMIT, "scope has %" PRId64 " variables; the limit is %d",
+                    clique->arity, MOST_IN_SCOPE);
+    clique->scope = arena_take(&model->life.memory, clique->arity, sizeof *clique->scope);
+    TRY(model->life.memory.status);
+    TRY(indices_read(context, "scope", scope, 0, model->nodes - 1, "a variable", clique->scope));
+    for (int64_t i = 0; i < clique->arity; i++)
+        for (int64_t j = 0; j < i; j++)
+            if (clique->scope[i] == clique->scope[j])
+                return fail(context, BESAG_INVALID, "scope has variable %d twice", clique->scope[i]);
+    return BESAG_OK;
+}
+
+static besag_status check_table_shape(besag_model *model, const factor *clique,
+                                      const besag_array *costs) {
+    besag_context *context = &model->life.keeper;
+    int64_t shape[MOST_IN_SCOPE], entries = 1;
+    for (int64_t i = 0; i < clique->arity; i++) {
+        shape[i] = model_cardinality(model, clique->scope[i]);
+        entries *= shape[i];
+        if (entries > BESAG_MAX_SAMPLES)
+            return fail(context, BESAG_LIMIT, "scope needs a table of over %" PRId64 " costs",
+                        BESAG_MAX_SAMPLES);
+    }
+    TRY(array_check(context, "costs", costs));
+    if (clique->arity > BESAG_MAX_AXES || (costs->rank == 1 && costs->shape[0] == entries))
+        return array_check_shape(context, "costs", costs, 1, &entries);
+    return array_check_shape(context, "costs", costs, (int)clique->arity, shape);
+}
+
+static besag_status add_factor(besag_model *model, const besag_array *scope,
+                               const besag_array *costs) {
+    factor *clique = arena_take_zeroed(&model->life.memory, 1, sizeof *clique);
+    TRY(model->life.memory.status);
+    TRY(read_scope(model, scope, clique));
+    TRY(check_table_shape(model, clique, costs));
+    TRY(costs_read_doubles(&model->life.memory, "costs", costs, &clique->costs));
+    const double size = model->size + range_size(&clique->costs.range);
+    TRY(size_check(&model->life.keeper, "costs", size));
+    TRY(progress_end(&model->life.keeper));
+    model->size = size;
+    *(model->factors ? &model->last_factor->next : &model->factors) = clique;
+    model->last_factor = clique;
+    return BESAG_OK;
+}
+
+besag_status besag_model_add_factor(besag_context *context, besag_model *model,
+                                    const besag_array *scope, const besag_array *costs) {
+    TRY(progress_begin(context));
+    if (!model)
+        return fail(context, BESAG_INVALID, "model is missing");
+    kept_enter(&model->life, context);
+    return kept_leave(&model->life, context, add_factor(model, scope, costs));
+}

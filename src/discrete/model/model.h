@@ -1,0 +1,153 @@
+/* A model from inside the library. Its pairs are a grid's or a graph's, and `factors` holds the
+ * rest. Solvers that do not care which call model_links. */
+#pragma once
+
+#include <besag/model.h>
+
+#include "base/keeper.h"
+#include "discrete/model/arrays.h"
+
+/* A grid has three axes here, z, y and x; the user's are the last ones. */
+enum { AXES = 3 };
+
+/* The pairs of each node s with s + offset. There is at least one. */
+typedef struct grid_pairs {
+    int64_t offset[AXES];
+    int64_t extent[AXES]; /* the shape of `weights` */
+    int64_t step;         /* from s to s + offset, counted in nodes */
+    cost_array weights;
+} grid_pairs;
+
+typedef struct graph_edges {
+    int64_t count;
+    int32_t *ends; /* edge e joins ends[2 e] and ends[2 e + 1]; a loop is to be ignored */
+    cost_array weights;
+    int32_t *first, *incident; /* p is ends[incident[i]] for first[p] <= i < first[p + 1] */
+} graph_edges;
+
+typedef struct factor {
+    struct factor *next;
+    int64_t arity;
+    int32_t *scope;
+    cost_array costs; /* doubles, with the scope's last variable running fastest */
+} factor;
+
+struct besag_model {
+    kept life;
+    int rank;
+    int64_t shape[AXES], nodes;
+    int64_t labels;         /* the most that any node has */
+    int32_t *cardinalities; /* NULL if all have that many */
+    cost_array unary;       /* nodes x labels */
+
+    pair_table table;
+    cost_range weights; /* of all the pairs */
+    int64_t degree;     /* the most pairs that any node is in */
+    int64_t offsets;    /* 0 unless this is a grid with pairs */
+    grid_pairs *pairs;
+    graph_edges edges;
+
+    factor *factors, *last_factor;
+    double size; /* no finite energy has a larger magnitude, nor any partial sum of one */
+};
+
+/* A pair as one of its nodes sees it. */
+typedef struct model_link {
+    int64_t node; /* the other one */
+    int64_t edge; /* below model_edge_limit, and the same from both ends */
+    int end;      /* 0 if this node's label picks the table's row */
+    double weight;
+    const double *table;
+    int64_t own_step, other_step;
+} model_link;
+
+static inline double link_cost(const model_link *link, int64_t own, int64_t other) {
+    return weigh(link->weight, link->table[own * link->own_step + other * link->other_step]);
+}
+
+static inline double model_unary(const besag_model *model, int64_t node, int64_t label) {
+    return cost_at(&model->unary, node * model->labels + label);
+}
+
+static inline int64_t model_cardinality(const besag_model *model, int64_t node) {
+    return model->cardinalities ? model->cardinalities[node] : model->labels;
+}
+
+static inline int64_t model_edge_limit(const besag_model *model) {
+    return model->offsets ? model->offsets * model->nodes : model->edges.count;
+}
+
+/* No fewer than the node's links. */
+static inline int64_t model_degree(const besag_model *model, int64_t node) {
+    return model->edges.count ? model->edges.first[node + 1] - model->edges.first[node] : model->degree;
+}
+
+/* Writes up to `degree` links, leaving out those of weight 0, and returns how many. */
+int64_t model_links(const besag_model *model, int64_t node, model_link *links);
+
+/* Whether the unary and pair costs are all whole, and small enough for every sum to be exact. */
+bool model_is_whole(const besag_model *model);
+
+/* Whether every pair is finite and has a weight of at least 0, as the grid kernels need. */
+bool model_is_plain_grid(const besag_model *model);
+
+/* Copies a labelling in the model's shape, and checks each label. */
+besag_status labels_read(besag_context *context, const besag_model *model, const char *name,
+                         const besag_array *array, int32_t *labels);
+besag_status labels_check_shape(besag_context *context, const besag_model *model, const char *name,
+                                const besag_array *array);
+
+/* Whether the unary costs and the pairs are the whole model, as the pairwise solvers need. */
+static inline bool model_is_pairwise(const besag_model *model) {
+    return !model->factors && !model->unary.uniform;
+}
+
+/* A copy for which that holds. Each factor becomes a unary cost or an edge, and larger ones are
+ * refused. Labels past a node's cardinality get an infinite cost. */
+besag_status model_pairwise_copy(besag_context *context, const besag_model *model,
+                                 besag_model **copy);
+
+/* For the constructors. `fill` runs on the new model's own context, and must set the rank, shape,
+ * labels, unary costs and pairs. model_new is model_build as a whole public call. */
+typedef besag_status model_filler(besag_model *model, const void *input);
+besag_status model_build(besag_context *context, model_filler *fill, const void *input,
+                         besag_model **model);
+besag_status model_new(besag_context *context, model_filler *fill, const void *input,
+                       besag_model **model);
+besag_status model_set_shape(besag_model *model, int rank, const int64_t *shape, int64_t labels);
+besag_status model_read_unary(besag_model *model, const besag_array *unary);
+
+/* Makes the unary costs able to take values in this range. */
+besag_status model_admit_unary(besag_context *context, besag_model *model, const cost_range *range);
+
+/* Refuses costs whose sum could overflow. */
+besag_status size_check(besag_context *context, const char *name, double size);
+
+/* `edges` is how many tables a user may give in place of one, or -1 for none. */
+besag_status table_read(besag_model *model, const besag_pairwise *pairwise, int64_t edges);
+
+/* Fills `first`, `incident` and `degree` from the ends. */
+besag_status graph_index(besag_model *model);
+
+int64_t grid_links(const besag_model *model, int64_t node, model_link *links);
+
+/* Those of the nodes first to first + count - 1, all in one row, that are this end of a pair. */
+typedef struct grid_span {
+    int64_t first, count;
+    int64_t first_weight;
+} grid_span;
+
+grid_span grid_span_of(const besag_model *model, const grid_pairs *pairs, int end, int64_t first,
+                       int64_t count);
+
+static inline model_link link_through(const besag_model *model, int64_t node, int64_t edge, int end,
+                                      double weight) {
+    const pair_table *table = &model->table;
+    return (model_link){node,
+                        edge,
+                        end,
+                        weight,
+                        table->values + edge * table->edge_step,
+                        end ? 1 : table->row_step,
+                        end ? table->row_step : 1};
+}
