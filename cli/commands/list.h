@@ -6,7 +6,8 @@
 /* clang-format off */
 #define FOR_EACH_COMMAND(X) \
     X(deblur) \
-    X(blur)
+    X(blur) \
+    X(maxflow)
 /* clang-format on */
 
 #define DECLARE_COMMAND(name) extern const command name##_command;
