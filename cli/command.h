@@ -19,12 +19,18 @@ typedef struct argument {
     const char *help;
     char letter; /* of a short flag */
     bool positional, required, repeats;
+
+    /* A command may run once for each word of one argument. It then marks every file that it writes
+     * as an output, for which the user gives a folder. A file there is named after its input, and
+     * ends in `extension` if there is one. */
+    bool one_run_each, is_output;
+    const char *extension;
 } argument;
 
 typedef struct job job;
 
 typedef struct command {
-    const char *name;
+    const char *name;        /* one word, or two such as "train prior" */
     const char *summary;     /* one line */
     const char *description; /* paragraphs, each ended by a newline */
     const char *examples;    /* lines, each ended by a newline; comments begin with # */
@@ -47,6 +53,8 @@ struct job {
     void *options; /* the defaults, then the user's flags */
     void *report;  /* has its size set; printed after a successful run if `json` is set */
     bool json, help;
+    const char *one_of_many; /* the input, where its outputs go to folders */
+    char place[32];          /* of that input, such as " (2 of 9)" */
 
     besag_context *context;
     int shown_percent; /* of the progress bar, or -1 while there is none */
@@ -57,8 +65,8 @@ struct job {
 bool job_begin(job *task, const command *chosen);
 void job_end(job *task);
 
-/* Makes the context, with the user's settings and, on a terminal, a progress bar. */
-bool job_connect(job *task);
+/* Makes the context, runs the command, and prints the report if the user asked for it. */
+bool job_run(job *task);
 
 /* Zeroed memory that lasts until job_end, or NULL with the cause recorded. */
 void *job_allocate(job *task, size_t count, size_t size);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "system.h"
 #include "values.h"
 
 enum { POSITIONAL = 1, FIRST_LONG = 256 }; /* what getopt_long returns */
@@ -30,9 +31,23 @@ static void add_argument(flag_list *all, flag_group group, const argument *decla
     snprintf(added->value, sizeof added->value, "%s", declared->value ? declared->value : "");
 }
 
+/* A choice and an argument of the same name make one flag, which takes a choice or a file. */
+static bool join_argument(flag_list *all, const besag_field *field) {
+    for (flag *each = all->items; each < all->items + all->count; each++) {
+        if (!each->argument || strcmp(each->argument->name, field->name) != 0)
+            continue;
+        each->field = field;
+        value_placeholder(field, each->value, sizeof each->value);
+        const size_t used = strlen(each->value);
+        snprintf(each->value + used, sizeof each->value - used, "|%s", each->argument->value);
+        return true;
+    }
+    return false;
+}
+
 static void add_table(flag_list *all, flag_group group, const besag_table *table) {
     for (const besag_field *field = table->fields; field < table->fields + table->count; field++) {
-        if (field->kind == BESAG_KIND_STRUCT)
+        if (field->kind >= BESAG_KIND_STRUCT || join_argument(all, field))
             continue;
         flag *added = add(all, group, field->name, field->help);
         added->field = field;
@@ -75,6 +90,14 @@ static bool take_positional(job *task, const char *word, int argc) {
 static bool take_flag(job *task, const flag *found, const char *word, int argc) {
     if (found->value[0] && !word[0])
         return refuse(&task->why, "--%s needs a value", found->name);
+    if (found->group == FLAG_ARGUMENT && found->field) {
+        int choice;
+        if (value_parse_choice(found->field, word, &choice, &task->why))
+            return value_parse(task, found->field, word, task->options);
+        if (!strpbrk(word, "./") && strcmp(word, "-") != 0 && !file_identify(word).exists)
+            return refuse(&task->why, "--%s is '%s', but must be one of %s", found->name, word,
+                          found->value);
+    }
     if (found->group == FLAG_ARGUMENT)
         return take_argument(task, found->argument, word, argc);
     if (found->group == FLAG_GENERAL) {

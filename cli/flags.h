@@ -14,7 +14,7 @@ typedef struct flag {
     char value[128];         /* how the help shows its value; empty for a switch */
     const char *help;
     flag_group group;
-    const argument *argument; /* one of these two describes it */
+    const argument *argument; /* one or both of these describe it */
     const besag_field *field;
 } flag;
 

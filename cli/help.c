@@ -224,12 +224,12 @@ static void print_completion_cases(const command *chosen) {
     for (const flag *each = all.items; each < all.items + all.count; each++) {
         if (!each->field || each->field->kind != BESAG_KIND_CHOICE)
             continue;
-        printf("        %s:--%s:*) words='", chosen->name, each->name);
+        printf("        '%s':--%s:*) words='", chosen->name, each->name);
         for (const char *const *choice = each->field->choices; *choice; choice++)
             printf(" %s", *choice);
         puts("' ;;");
     }
-    printf("        %s:*:-*) words='", chosen->name);
+    printf("        '%s':*:-*) words='", chosen->name);
     for (int i = 0; i < all.count; i++)
         printf(" --%s", all.items[i].name);
     puts("' ;;");
@@ -237,12 +237,20 @@ static void print_completion_cases(const command *chosen) {
 
 /* Where no word is offered, bash offers files. */
 void help_print_completion(const command *const *commands) {
-    fputs("_besag() {\n    local words=\n    if ((COMP_CWORD == 1)); then\n        words='",
+    fputs("_besag() {\n    local name=${COMP_WORDS[1]} words= kinds=\n", stdout);
+    for (const command *const *each = commands; *each; each++) {
+        const char *name = (*each)->name, *space = strchr(name, ' ');
+        if (space)
+            printf("    [[ $name == %.*s ]] && kinds+='%s'\n", (int)(space - name), name, space);
+    }
+    fputs("    [[ $kinds ]] && name+=\" ${COMP_WORDS[2]}\"\n"
+          "    if ((COMP_CWORD == 1)); then\n        words='",
           stdout);
     for (const command *const *each = commands; *each; each++)
-        printf("%s ", (*each)->name);
-    puts("--help --version --manual --completion'\n    else\n"
-         "        case ${COMP_WORDS[1]}:$3:$2 in");
+        printf("%.*s ", (int)strcspn((*each)->name, " "), (*each)->name);
+    puts("--help --version --manual --completion'\n"
+         "    elif [[ $kinds ]] && ((COMP_CWORD == 2)); then\n        words=$kinds\n    else\n"
+         "        case $name:$3:$2 in");
     for (; *commands; commands++)
         print_completion_cases(*commands);
     puts("        esac\n    fi\n    COMPREPLY=($(compgen -W \"$words\" -- \"$2\"))\n}\n"

@@ -3,6 +3,7 @@
 
 #include "command.h"
 #include "flags.h"
+#include "report.h"
 #include "system.h"
 
 typedef struct block {
@@ -50,19 +51,31 @@ static bool draw_progress(const besag_progress *progress) {
     const int width = sizeof full - 1, percent = (int)(100 * progress->fraction);
     job *task = progress->user;
     if (percent != task->shown_percent)
-        fprintf(stderr, "\r%s [%-*.*s] %3d%%", task->command->name, width, width * percent / 100,
-                full, percent);
+        fprintf(stderr, "\r%s [%-*.*s] %3d%%%s", task->command->name, width, width * percent / 100,
+                full, percent, task->place);
     task->shown_percent = percent;
     return true;
 }
 
-bool job_connect(job *task) {
+static bool make_context(job *task) {
     task->context = besag_context_new();
     if (!task->context)
         return out_of_memory(&task->why);
     if (system_errors_go_to_terminal())
         besag_context_set_progress(task->context, draw_progress, task);
     return job_check(task, besag_context_configure(task->context, &task->settings));
+}
+
+static bool print_report(job *task) {
+    json_t *object = report_to_json(task->command->report(), task->report);
+    if (task->one_of_many) /* null if the name is not UTF-8 */
+        json_object_update_new(object, json_pack("{so?}", "input", json_string(task->one_of_many)));
+    return report_print(object, &task->why);
+}
+
+bool job_run(job *task) {
+    return make_context(task) && task->command->run(task) &&
+           (!task->json || !task->command->report || print_report(task));
 }
 
 words job_words(const job *task, const char *name) {
@@ -91,7 +104,10 @@ static void reword(job *task, const char *message) {
             return;
         }
     failure_set(&task->why, "%s", message);
-    const words files = job_words(task, subject);
+    words files = job_words(task, subject);
+    const long index = message[length] == '[' ? strtol(message + length + 1, NULL, 10) : -1;
+    if (index >= 0 && index < files.count && files.count > 1)
+        files = (words){1, files.items + index};
     for (int i = files.count - 1; i >= 0; i--) {
         const failure rest = task->why;
         failure_set(&task->why, "%s%s %s", file_name(files.items[i]),

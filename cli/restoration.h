@@ -7,6 +7,19 @@
 
 #define IMAGE_ARGUMENT(text) \
     { .name = "image", .value = "IMAGE", .help = (text), .positional = true, .required = true }
+/* For a command that marks all its outputs, and so can take many images. */
+#define IMAGES_ARGUMENT(text)                                                                    \
+    {.name = "image",                                                                            \
+     .value = "IMAGE",                                                                           \
+     .help = text ". Several need an output folder",                                             \
+     .positional = true,                                                                         \
+     .required = true,                                                                           \
+     .repeats = true,                                                                            \
+     .one_run_each = true},                                                                      \
+    {                                                                                            \
+        .name = "format", .value = "EXTENSION",                                                  \
+        .help = "Of the results in an output folder, such as tif; by default that of each input" \
+    }
 #define KERNEL_ARGUMENT(is_required)                                                              \
     {                                                                                             \
         .name = "kernel", .value = "FILE", .letter = 'k', .required = (is_required),              \
@@ -14,10 +27,11 @@
         .help = "The picture that one point of light makes: an image or a text matrix, or - for " \
                 "standard input. Repeat it for one kernel a channel"                              \
     }
-#define OUTPUT_ARGUMENT                                                          \
-    {                                                                            \
-        .name = "output", .value = "FILE", .letter = 'o', .required = true,      \
-        .help = "The result. Its extension picks the format: " FORMAT_EXTENSIONS \
+#define OUTPUT_ARGUMENT                                                                           \
+    {                                                                                             \
+        .name = "output", .value = "FILE", .letter = 'o', .required = true, .is_output = true,    \
+        .help =                                                                                   \
+            "The result, or a folder/ for it. Its extension picks the format: " FORMAT_EXTENSIONS \
     }
 #define FLOAT_ARGUMENT \
     { .name = "float", .help = "Write floating point, so that no value is rounded or clipped" }

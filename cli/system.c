@@ -66,6 +66,40 @@ static bool beside(const char *path, const char *name, char result[PATH_MAX], fa
     return true;
 }
 
+file_identity file_identify(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 ? (file_identity){true, status.st_dev, status.st_ino}
+                                    : (file_identity){0};
+}
+
+int file_compare(file_identity a, file_identity b) {
+    if (a.exists != b.exists)
+        return a.exists - b.exists;
+    if (a.device != b.device)
+        return a.device < b.device ? -1 : 1;
+    return (a.number > b.number) - (a.number < b.number);
+}
+
+bool file_is_folder(const char *path) {
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool folder_make(const char *path, failure *why) {
+    char part[PATH_MAX];
+    if (!beside("", path, part, why))
+        return blame(why, path);
+    for (size_t end = 1; path[end - 1]; end++) {
+        if (path[end] && path[end] != '/')
+            continue;
+        part[end] = '\0';
+        if (!file_is_folder(part) && mkdir(part, 0777) != 0 && !file_is_folder(part))
+            return refuse(why, "%s: the folder cannot be made: %s", part, strerror(errno));
+        part[end] = path[end];
+    }
+    return true;
+}
+
 /* Unlike realpath, this also follows a link to a file that does not exist yet. */
 static bool follow_links(const char *path, char target[PATH_MAX], failure *why) {
     if (!beside("", path, target, why))

@@ -18,6 +18,22 @@ bool file_read(const char *path, bytes *content, failure *why);
 /* How messages call the file that file_read reads. */
 const char *file_name(const char *path);
 
+/* The same for every path that leads to one file. */
+typedef struct file_identity {
+    bool exists;
+    uint64_t device, number;
+} file_identity;
+
+file_identity file_identify(const char *path);
+
+/* An order for sorting, in which all that do not exist are equal. */
+int file_compare(file_identity a, file_identity b);
+
+bool file_is_folder(const char *path);
+
+/* Makes a folder, and those above it, unless it exists. */
+bool folder_make(const char *path, failure *why);
+
 /* Whether file_write could write there, so that a wrong path is refused before the work. */
 bool file_check_writable(const char *path, failure *why);
 

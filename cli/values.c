@@ -86,7 +86,7 @@ static bool parse_list(job *task, const char *word, besag_reals *list) {
     }
 }
 
-static bool parse_choice(const besag_field *field, const char *word, int *value, failure *why) {
+bool value_parse_choice(const besag_field *field, const char *word, int *value, failure *why) {
     for (*value = 0; field->choices[*value]; ++*value)
         if (strcasecmp(word, field->choices[*value]) == 0)
             return true;
@@ -116,7 +116,7 @@ bool value_parse(job *task, const besag_field *field, const char *word, void *op
         *(bool *)value = true;
         return true;
     case BESAG_KIND_CHOICE:
-        return parse_choice(field, word, value, &task->why);
+        return value_parse_choice(field, word, value, &task->why);
     case BESAG_KIND_TEXT:
         *(const char **)value = word;
         return true;

@@ -9,5 +9,8 @@ void value_placeholder(const besag_field *field, char *text, size_t size);
 /* The default as it would be typed, or nothing if it is automatic or empty. */
 void value_default(const besag_field *field, char *text, size_t size);
 
+/* Finds a word among a field's choices, in any letter case. */
+bool value_parse_choice(const besag_field *field, const char *word, int *value, failure *why);
+
 /* Sets the field in `options`. A failure reads "must be ...". */
 bool value_parse(job *task, const besag_field *field, const char *word, void *options);

@@ -28,7 +28,7 @@ const command blur_command = {
     .examples = "besag blur sharp.png --kernel blur.txt --noise 2 -o blurred.png\n"
                 "# Five pixels of sideways motion, wrapping around\n"
                 "echo 1 1 1 1 1 | besag blur sharp.png -k - --boundary circular -o moved.png\n",
-    .arguments = {IMAGE_ARGUMENT("The sharp image"), KERNEL_ARGUMENT(true), OUTPUT_ARGUMENT,
+    .arguments = {IMAGES_ARGUMENT("The sharp image"), KERNEL_ARGUMENT(true), OUTPUT_ARGUMENT,
                   FLOAT_ARGUMENT},
     .options = besag_blur_options_table,
     .report = besag_blur_report_table,

@@ -29,7 +29,7 @@ const command deblur_command = {
                 "besag deblur stack.tif --kernel psf.tif --float -o sharp.tif\n"
                 "# Twice the smoothing, and a report of what was estimated\n"
                 "besag deblur photo.jpg --kernel blur.png --strength 2 --json -o sharp.jpg\n",
-    .arguments = {IMAGE_ARGUMENT("The blurred image"), KERNEL_ARGUMENT(true), OUTPUT_ARGUMENT,
+    .arguments = {IMAGES_ARGUMENT("The blurred image"), KERNEL_ARGUMENT(true), OUTPUT_ARGUMENT,
                   FLOAT_ARGUMENT},
     .options = besag_deblur_options_table,
     .report = besag_deblur_report_table,

@@ -69,12 +69,13 @@ def test_the_reported_settings_can_be_passed_back(besag, truth):
 
 def test_every_command_documents_every_flag(besag):
     overview, manual = besag("--help").stdout, besag("--manual").stdout.replace("\\-", "-")
-    names = re.findall(r"^  (\w+)  ", overview, re.M)
+    names = re.findall(r"^  (\w+(?: \w+)?)  ", overview, re.M)
     assert {"blur", "deblur"} <= set(names)
     for name in names:
-        text = besag(name, "--help").stdout
-        script = f"{besag('--completion').stdout} COMP_WORDS=(besag {name} -) COMP_CWORD=2"
-        script += f'; _besag besag - {name}; echo "${{COMPREPLY[@]}}"'
+        text = besag(*name.split(), "--help").stdout
+        script = f"{besag('--completion').stdout} COMP_WORDS=(besag {name} -)"
+        script += f" COMP_CWORD={len(name.split()) + 1}"
+        script += f'; _besag besag - {name.split()[-1]}; echo "${{COMPREPLY[@]}}"'
         flags = subprocess.check_output(["bash", "-c", script], text=True).split()
         assert flags == re.findall(r"^  (?:-\w, )?(--[\w-]+)", text, re.M)
         assert "--json" in flags
@@ -90,7 +91,9 @@ def test_every_command_documents_every_flag(besag):
         (["deblur", *DEBLUR[2:]], "IMAGE is missing"),
         (DEBLUR[:4], "--output FILE is missing"),
         (DEBLUR[:5], "--output needs a value"),
-        ([*DEBLUR, "more.png"], "'more.png' is one argument too many"),
+        (["maxflow", "a.max", "b.max"], "'b.max' is one argument too many"),
+        ([*DEBLUR, "more.png"], "must be a folder for several inputs"),
+        ([*DEBLUR, "--format", "tif"], "--format is for an output folder"),
         ([*DEBLUR, "-o", "other.png"], "--output is given twice"),
         ([*DEBLUR, "--t", "1"], "--t is not a flag"),
         ([*DEBLUR, "-z"], "-z is not a flag"),
@@ -127,10 +130,9 @@ def test_a_fault_in_the_pixels_names_the_file(besag):
 
 @pytest.mark.parametrize(
     ("output", "cause"),
-    [("out.gif", "extension"), ("out", "extension"), ("no/out.png", "folder"), ("d.png", "folder")],
+    [("out.gif", "extension"), ("out", "extension"), ("no/out.png", "folder")],
 )
 def test_a_wrong_output_is_refused_before_any_reading(besag, output, cause):
-    Path("d.png").mkdir()
     message = besag.refused_copy("absent.png", output)
     assert message.startswith(f"besag: {output}: ")
     assert cause in message
@@ -178,18 +180,20 @@ def test_a_failed_write_loses_nothing(besag, truth, extension):
     assert message == f"besag: {name}: File too large\n"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_while_writing_leaves_nothing(besag, noise, number):
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_while_writing_loses_nothing(besag, noise, number):
     np.save("in.npy", noise((1500, 1500), "f8"))
     Path("out.txt").write_text("earlier work")
     before = sorted(os.listdir())
     words = [besag.program, "blur", "in.npy", "-k", "point.txt", "-o", "out.txt"]
-    with subprocess.Popen(words, preexec_fn=lambda: signal.signal(number, signal.SIG_DFL)) as child:
+    with subprocess.Popen(
+        words, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    ) as child:
         while child.poll() is None and not is_writing():
             pass
         child.send_signal(number)
     assert child.returncode == -number
-    assert sorted(os.listdir()) == before
+    assert sorted(os.listdir()) == before or number == signal.SIGKILL
     assert Path("out.txt").read_text() == "earlier work"
 
 
