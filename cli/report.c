@@ -32,6 +32,8 @@ static json_t *field_to_json(const besag_field *field, const char *report) {
     }
     case BESAG_KIND_STRUCT:
         return report_to_json(field->table, *(const void *const *)value);
+    case BESAG_KIND_POINTER:
+        break;
     }
     return NULL;
 }
@@ -39,8 +41,9 @@ static json_t *field_to_json(const besag_field *field, const char *report) {
 json_t *report_to_json(const besag_table *table, const void *report) {
     json_t *object = report ? json_object() : NULL;
     for (size_t i = 0; object && i < table->count; i++)
-        json_object_set_new(object, table->fields[i].name,
-                            or_null(field_to_json(&table->fields[i], report)));
+        if (table->fields[i].kind != BESAG_KIND_POINTER)
+            json_object_set_new(object, table->fields[i].name,
+                                or_null(field_to_json(&table->fields[i], report)));
     return object;
 }
 

@@ -125,6 +125,7 @@ bool value_parse(job *task, const besag_field *field, const char *word, void *op
     case BESAG_KIND_PER_CHANNEL:
         return parse_per_channel(task, word, value, (void *)((char *)options + field->list_offset));
     case BESAG_KIND_STRUCT:
+    case BESAG_KIND_POINTER:
         break;
     }
     return refuse(&task->why, "cannot be set from the command line");

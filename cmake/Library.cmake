@@ -12,6 +12,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER sources EXCLUDE REGEX "/src/kernels/")
 add_library(besag_objects OBJECT ${sources})
 target_link_libraries(besag_objects PRIVATE besag_build)
+include(cmake/Embed.cmake)
 set(besag_all_objects $<TARGET_OBJECTS:besag_objects> ${besag_kernel_objects})
 
 if(BESAG_CUDA)

@@ -22,6 +22,7 @@ typedef enum besag_kind {
     BESAG_KIND_REALS,       /* besag_reals, empty by default */
     BESAG_KIND_PER_CHANNEL, /* a REAL, overridden by a non-empty besag_reals at `list_offset` */
     BESAG_KIND_STRUCT,      /* in reports: a pointer to a struct that `table` describes */
+    BESAG_KIND_POINTER,     /* an object or a function, which has no flag in the command */
 } besag_kind;
 
 typedef struct besag_field {

@@ -16,7 +16,7 @@ from ._library import POINTER, declare
 
 
 class _Kind(enum.IntEnum):
-    REAL, INTEGER, FLAG, CHOICE, TEXT, REALS, PER_CHANNEL, STRUCT = range(8)
+    REAL, INTEGER, FLAG, CHOICE, TEXT, REALS, PER_CHANNEL, STRUCT, POINTER = range(9)
 
 
 class _Reals(ctypes.Structure):
@@ -56,6 +56,7 @@ _STORAGE: dict[_Kind, Any] = {
     _Kind.REALS: _Reals,
     _Kind.PER_CHANNEL: ctypes.c_double,
     _Kind.STRUCT: POINTER,
+    _Kind.POINTER: POINTER,
 }
 _fill_defaults = declare("table_defaults", None, POINTER, POINTER, ctypes.c_size_t)
 
@@ -76,7 +77,7 @@ class _Field:
         if self.kind in (_Kind.REAL, _Kind.REALS, _Kind.PER_CHANNEL):
             self._write_numbers(address, value, borrowed)
         else:
-            borrowed.append(stored := self._encode(value))
+            borrowed += value, (stored := self._encode(value))
             self._storage.from_address(address + self._offset).value = stored
 
     def _write_numbers(self, address: int, value: Any, borrowed: list[object]) -> None:
@@ -94,6 +95,10 @@ class _Field:
     def _encode(self, value: Any) -> object:
         if self.kind == _Kind.FLAG:
             return bool(value)
+        if self.kind == _Kind.POINTER:
+            if not isinstance(getattr(value, "_as_parameter_", None), POINTER):
+                raise self._wrong(value, "a trained model")
+            return value._as_parameter_.value
         if self.kind == _Kind.INTEGER:
             if not isinstance(value, int | np.integer) or not -(2**63) <= value < 2**63:
                 raise self._wrong(value, "a 64-bit integer")
@@ -164,8 +169,9 @@ class Table:
         return struct
 
     def read(self, address: int) -> dict[str, Any]:
-        """Each field's value; NaN, NULL and an empty list are None."""
-        return {name: field.read(address) for name, field in self.fields.items()}
+        """Each field's value; NaN, NULL and an empty list are None. Objects are left out."""
+        fields = (field for field in self.fields.values() if field.kind != _Kind.POINTER)
+        return {field.name: field.read(address) for field in fields}
 
     def describe(self) -> Iterator[str]:
         """The options as entries of a docstring."""

@@ -37,6 +37,7 @@
 #define PER_CHANNEL(member, first, positive, text)                         \
     FIELD(member, BESAG_KIND_PER_CHANNEL, text, RANGE(first, 0, INFINITY), \
           .excludes_lowest = (positive), .list_offset = offsetof(STRUCT, member##_per_channel))
+#define POINTER(member, text) FIELD(member, BESAG_KIND_POINTER, text, .initial = 0)
 #define NESTED(member, inner, text) FIELD(member, BESAG_KIND_STRUCT, text, .table = (inner))
 
 #define TABLE(list) \

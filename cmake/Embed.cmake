@@ -1,0 +1,11 @@
+# Each trained model in src/, NAME.besag, becomes NAME.bytes: a list of numbers to #include.
+
+file(GLOB_RECURSE models CONFIGURE_DEPENDS src/*.besag)
+foreach(model IN LISTS models)
+  get_filename_component(name ${model} NAME_WE)
+  file(READ ${model} digits HEX)
+  string(REGEX REPLACE "(..)" "0x\\1,\n" numbers "${digits}")
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/embedded/${name}.bytes CONTENT "${numbers}")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${model})
+endforeach()
+target_include_directories(besag_objects PRIVATE ${PROJECT_BINARY_DIR}/embedded)

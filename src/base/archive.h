@@ -1,0 +1,30 @@
+/* The format of trained files: named arrays of 32-bit floats. All numbers are little-endian.
+ *
+ *     "besag\r\n\x1a"   u32 version   u32 arrays
+ *     for each array:   name, zero-padded to 32 bytes   u64 count   f32 values[count]
+ *     u32 CRC-32 of all that
+ *
+ * Every later version keeps the first twelve bytes and the checksum where they are. */
+#pragma once
+
+#include <besag/trained.h>
+
+struct besag_trained {
+    const unsigned char *bytes;
+    size_t size;
+};
+
+typedef struct named_array {
+    const char *name;
+    double *values;
+    int64_t count;
+} named_array;
+
+besag_status archive_write(besag_context *context, const named_array *arrays, size_t count,
+                           besag_trained **trained);
+
+/* Fills each array from the one of that name and count. `argument` and `kind` are for the message.
+ */
+besag_status archive_read(besag_context *context, const besag_trained *trained,
+                          const char *argument, const char *kind, const named_array *arrays,
+                          size_t count);
