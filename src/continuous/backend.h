@@ -7,6 +7,8 @@
 
 #include "base/context.h"
 #include "base/ranges.h"
+#include "kernels/experts.h"
+#include "kernels/likelihood.h"
 #include "kernels/pairwise.h"
 #include "signal/fourier.h"
 
@@ -55,6 +57,15 @@ typedef struct backend_functions {
     totals (*pairwise_curvature)(backend *self, const pairwise_field *field,
                                  const curvature_query *query);
 
+    /* See kernels/experts.h. These cover all the planes. */
+    totals (*experts_gradient)(backend *self, const expert_field *field, const void *x,
+                               void *result);
+    totals (*experts_curvature)(backend *self, const expert_field *field,
+                                const curvature_query *query);
+
+    /* See kernels/likelihood.h. */
+    totals (*likelihood)(backend *self, const likelihood_run *run, int64_t elements);
+
     /* The largest element, or zero if that is more. */
     double (*largest)(backend *self, const void *field, int64_t elements);
 
@@ -68,6 +79,10 @@ struct backend {
     besag_type precision;
     arena memory; /* on the host */
     void *state;
+    int64_t scratch_bytes; /* what the CPU's state holds */
 };
 
 backend backend_on_cpu(besag_context *context, besag_type precision);
+
+/* The CPU's scratch memory, of at least this size until the next call; NULL on failure. */
+void *cpu_scratch(backend *self, int64_t bytes);

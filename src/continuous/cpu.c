@@ -5,6 +5,7 @@
 #include "base/integers.h"
 #include "base/pool.h"
 #include "continuous/backend.h"
+#include "continuous/cpu_priors.h"
 #include "kernels/convert.h"
 #include "kernels/vector.h"
 
@@ -169,57 +170,36 @@ static void solve_toeplitz(backend *self, const void *transform, void *field, co
     fourier_solve_toeplitz(transform, field, spectra);
 }
 
-typedef struct pairwise_job {
-    const pairwise_kernels *kernels;
-    const pairwise_field *field;
-    const pairwise_sweep *sweep;
-    char *scratch;
-    size_t scratch_bytes;
-    const curvature_query *query;
-} pairwise_job;
+typedef struct likelihood_job {
+    const likelihood_kernels *kernels;
+    const likelihood_run *run;
+} likelihood_job;
 
-static totals for_pairwise_rows(const backend *self, range_function *function, pairwise_job job) {
-    const extent window = job.field->window;
-    job.kernels = pairwise_kernels_for(self->context->isa, self->precision);
-    return for_ranges(self->context, pool_workers(self->context, extent_count(window)),
-                      extent_rows(window), ROWS_PER_TASK, function, &job);
-}
-
-static void sweep_rows(const void *argument, int64_t first, int64_t end, int worker, double *sums) {
-    const pairwise_job *job = argument;
-    job->kernels->sweep(job->field, job->sweep, first, end,
-                        job->scratch + (size_t)worker * job->scratch_bytes, sums);
-}
-
-/* The state is the sweeps' scratch memory. All the sweeps of one back end are on the same field. */
-static totals sweep_pairs(backend *self, const pairwise_field *field, const pairwise_sweep *sweep) {
-    const size_t bytes = bytes_in(self, PAIRWISE_SCRATCH_ROWS * field->layout.stride);
-    if (!self->state)
-        self->state = arena_take(&self->memory,
-                                 pool_workers(self->context, extent_count(field->window)), bytes);
-    if (!self->state)
-        return (totals){{0}};
-    return for_pairwise_rows(
-        self, sweep_rows,
-        (pairwise_job){
-            .field = field, .sweep = sweep, .scratch = self->state, .scratch_bytes = bytes});
-}
-
-static void curvature_rows(const void *argument, int64_t first, int64_t end, int worker,
-                           double *sums) {
+static void likelihood_range(const void *argument, int64_t first, int64_t end, int worker,
+                             double *sums) {
     (void)worker;
-    const pairwise_job *job = argument;
-    job->kernels->curvature(job->field, job->query, first, end, sums);
+    const likelihood_job *job = argument;
+    job->kernels->apply(job->run, first, end, sums);
 }
 
-static totals pairs_curvature(backend *self, const pairwise_field *field,
-                              const curvature_query *query) {
-    return for_pairwise_rows(self, curvature_rows, (pairwise_job){.field = field, .query = query});
+static totals apply_likelihood(backend *self, const likelihood_run *run, int64_t elements) {
+    const likelihood_job job = {likelihood_kernels_for(self->context->isa, self->precision), run};
+    return for_ranges(self->context, pool_workers(self->context, elements), elements,
+                      ELEMENTS_PER_TASK, likelihood_range, &job);
+}
+
+void *cpu_scratch(backend *self, int64_t bytes) {
+    if (bytes > self->scratch_bytes) {
+        self->state = arena_take(&self->memory, bytes, 1);
+        self->scratch_bytes = bytes;
+    }
+    return self->state;
 }
 
 static void close_cpu(backend *self) {
     arena_free(&self->memory);
     self->state = NULL;
+    self->scratch_bytes = 0;
 }
 
 backend backend_on_cpu(besag_context *context, besag_type precision) {
@@ -239,10 +219,13 @@ backend backend_on_cpu(besag_context *context, besag_type precision) {
         .plan = plan,
         .filter = filter,
         .solve_toeplitz = solve_toeplitz,
-        .pairwise_sweep = sweep_pairs,
-        .pairwise_curvature = pairs_curvature,
+        .pairwise_sweep = cpu_pairwise_sweep,
+        .pairwise_curvature = cpu_pairwise_curvature,
+        .experts_gradient = cpu_experts_gradient,
+        .experts_curvature = cpu_experts_curvature,
+        .likelihood = apply_likelihood,
         .largest = largest,
         .close = close_cpu,
     };
-    return (backend){&functions, context, precision, arena_on(context), NULL};
+    return (backend){&functions, context, precision, arena_on(context), NULL, 0};
 }

@@ -1,6 +1,6 @@
 /* What a continuous solver sees. It minimises
  *
- *     f(x) = |A x - y|^2 / 2 + R(x),
+ *     f(x) = D(A x) + R(x),      usually with D(u) = |u - y|^2 / 2,
  *
  * in units where the noise has a standard deviation of one. */
 #pragma once
@@ -10,12 +10,12 @@
 
 typedef struct linear_operator linear_operator;
 
-/* The measurement A. Fields and data both have grid_elements(&layout) elements, but only the
- * operator knows what the elements of data mean. */
+/* The measurement A. Only the operator knows how data are laid out, and in which domain. */
 struct linear_operator {
     backend *space;
     grid layout;
-    extent domain;         /* the window of x */
+    extent domain; /* the window of x */
+    int64_t data_elements;
     double norm;           /* an upper bound on |A| */
     bool descends_exactly; /* whether `descend` is an exact inverse */
 
@@ -27,7 +27,7 @@ struct linear_operator {
                             void *gradient);
 
     /* Readies `descend` for priors whose Hessian is about a multiple of this stencil, L. `scratch`
-     * is a field. */
+     * is a field. It may be called again with another stencil. */
     void (*prepare)(linear_operator *self, const stencil *hessian, void *scratch);
 
     /* On entry `direction` holds the prior's gradient, so that g = A' residual + direction. On
@@ -55,6 +55,15 @@ struct prior {
 
     totals (*curvature)(const prior *self, const curvature_query *query);
 };
+
+/* A data term other than plain least squares. The operator's data must be samples. */
+typedef struct data_term {
+    likelihood model;
+    const void *y;       /* NaN where there is no sample */
+    const void *weights; /* may be NULL */
+    void *pull;          /* working memory */
+    double samples;      /* how many elements the operator measures */
+} data_term;
 
 /* What a solver did. */
 typedef struct solver_history {

@@ -16,5 +16,8 @@ typedef struct placement {
 void field_load(backend *space, void *field, placement place, extent window, const volume *pixels);
 int64_t field_store(backend *space, void *field, placement place, const volume *pixels);
 
+/* The y of a data_term: NaN wherever the volume has no pixel. */
+void field_load_samples(backend *space, void *field, placement place, const volume *pixels);
+
 /* Writes the stencil into an otherwise zero field, with its centre at the origin. */
 void field_from_stencil(backend *space, void *field, grid layout, const stencil *weights);

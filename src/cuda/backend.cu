@@ -148,7 +148,7 @@ backend CUDA_BACKEND(besag_context *context) {
         .close = close_device,
     };
     const besag_type precision = sizeof(element) == sizeof(float) ? BESAG_FLOAT32 : BESAG_FLOAT64;
-    backend self = {&functions, context, precision, arena_on(context), NULL};
+    backend self = {&functions, context, precision, arena_on(context), NULL, 0};
     self.state = arena_take_zeroed(&self.memory, 1, sizeof(device));
     if (self.state)
         device_of(&self)->partial_sums = (totals *)take_bytes(&self, MOST_BLOCKS * sizeof(totals));

@@ -83,8 +83,9 @@ static void load_rows(const void *argument, int64_t first, int64_t end, int work
         const int64_t width = z < window[AXIS_Z] && y < window[AXIS_Y] ? window[AXIS_X] : 0;
         if (width > 0)
             load_row(job, z, y);
-        memset(field_at(field, z, y, width), 0,
-               (size_t)(field->layout.stride - width) * besag_type_size(field->precision));
+        const typed_row rest = {(void *)&field->outside, BESAG_FLOAT64, 0,
+                                field->layout.stride - width};
+        job->convert->load(field_at(field, z, y, width), rest, SAME_UNITS);
     }
 }
 

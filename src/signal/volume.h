@@ -19,7 +19,13 @@ typedef struct host_field {
     grid layout;
     extent origin;
     units scale;
+    double outside; /* the value past the window */
 } host_field;
+
+static inline volume volume_dense(void *data, besag_type type, extent size) {
+    const int64_t step = (int64_t)besag_type_size(type), row = step * size.n[AXIS_X];
+    return (volume){(char *)data, type, size, {row * size.n[AXIS_Y], row, step}};
+}
 
 /* `count` pixels from (z, y, x) on. */
 static inline typed_row volume_row(const volume *pixels, int64_t z, int64_t y, int64_t x,
@@ -33,7 +39,8 @@ static inline typed_row volume_row(const volume *pixels, int64_t z, int64_t y, i
 /* Widens `range` to cover the volume. */
 void volume_measure(besag_context *context, const volume *pixels, value_range *range);
 
-/* Writes the whole field: within `window`, the nearest pixel of the volume, and elsewhere zero. */
+/* Writes the whole field: within `window`, the nearest pixel of the volume, and elsewhere
+ * `outside`. */
 void volume_load(besag_context *context, const volume *pixels, const host_field *field,
                  extent window);
 

@@ -44,7 +44,9 @@ static void open_workshop(besag_context *context, const deblur_job *job, const s
         shop->mm = mm_solver_new(A, &shop->R);
         shop->mm_energies = arena_take(&space->memory, options->outer + 1, sizeof(double));
     } else {
-        shop->fast = fast_solver_new(A, &shop->R.base);
+        shop->fast = fast_solver_new(A);
+        if (space->memory.status == BESAG_OK)
+            A->prepare(A, &shop->R.base.hessian, shop->fast.x);
     }
 }
 
@@ -80,7 +82,9 @@ static besag_status deblur_volume(deblur_job *job, workshop *shop, units scale, 
         field_load(space, x, as_x, shop->A.base.domain, &blurred);
         TRY(mm_solve(&shop->mm, options->outer, options->inner, &history));
     } else {
-        TRY(fast_solve(&shop->fast, options->gap, &history));
+        const fast_goal goal = {&shop->R.base, .gap = options->gap};
+        fast_start(&shop->fast, &goal);
+        TRY(fast_solve(&shop->fast, &goal, &history));
     }
     job->report.saturated += field_store(space, x, as_x, &sharp);
     add_to_report(job, &history);

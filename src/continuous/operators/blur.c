@@ -3,8 +3,6 @@
  * H itself; its data then stay in the Fourier domain, which halves the transforms. */
 #include "continuous/operators/blur.h"
 
-#include <math.h>
-
 #include "continuous/transfer.h"
 #include "signal/fft_plan.h"
 
@@ -45,8 +43,11 @@ static void misfit_gradient(const linear_operator *base, const void *x, const vo
 static void prepare(linear_operator *base, const stencil *hessian, void *scratch) {
     blur_operator *self = (blur_operator *)base;
     backend *space = base->space;
-    self->prior_transfer = space->call->allocate(space, grid_elements(&base->layout) / 2);
-    self->outside = border_new(space, base->layout, self->observed);
+    if (!self->prior_transfer) {
+        self->prior_transfer = space->call->allocate(space, grid_elements(&base->layout) / 2);
+        self->outside = border_new(space, base->layout, self->observed);
+    }
+    self->border_stiffness = 0;
     field_from_stencil(space, scratch, base->layout, hessian);
     if (space->memory.status == BESAG_OK)
         run(self, (fourier_filter){SPECTRAL_SET_PRIOR,
@@ -72,7 +73,8 @@ static double descend(linear_operator *base, double stiffness, bool start, const
     if (self->outside.count == 0)
         return run(self, step);
 
-    if (start || fabs(log(stiffness / self->border_stiffness)) > log(BORDER_TOLERANCE))
+    if (start || stiffness > BORDER_TOLERANCE * self->border_stiffness ||
+        stiffness < self->border_stiffness / BORDER_TOLERANCE)
         tune_border(self, stiffness, measured);
     fourier_filter correction = step;
     correction.formula = SPECTRAL_CORRECT;
@@ -112,7 +114,7 @@ blur_operator blur_new(backend *space, const blur_setup *setup) {
     }
 
     const grid layout = self.base.layout = space->call->layout(space, period);
-    const int64_t elements = grid_elements(&layout);
+    const int64_t elements = self.base.data_elements = grid_elements(&layout);
     space->call->reserve(space, (int64_t)((1 + setup->other_fields) * (double)elements) +
                                     border_elements(space, layout, self.observed));
     self.transfer = space->call->allocate(space, elements);

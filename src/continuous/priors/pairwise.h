@@ -38,4 +38,4 @@ double pairwise_majorize(const pairwise_prior *self, const pairwise_surrogate *s
 
 void pairwise_add_surrogate_gradient(const pairwise_prior *self,
                                      const pairwise_surrogate *surrogate, const void *x,
-                                     void *gradient);
+                                     void *result);

@@ -24,11 +24,13 @@
 typedef struct manner {
     double boldness;
     bool sampled;
-    double overshoot; /* on the surrogate, any factor under 2 lowers f */
+    double reach; /* the share of the model's step to take; on a surrogate, under 2 lowers f */
 } manner;
 
-static const manner MANNERS[] = {{0.95, true, 1}, {0.9, false, 1}, {0, false, 1.3}};
-enum { SAFE_MANNER = COUNT_OF(MANNERS) - 1, SAMPLED_ROWS = 40, MOST_SPARSE = 13 };
+/* Poisson data and bounds have no surrogate, so after the safe manner come shorter steps. */
+static const manner MANNERS[] = {
+    {0.95, true, 1}, {0.9, false, 1}, {0, false, 1.3}, {0, false, 0.3}, {0, false, 0.03}};
+enum { SAFE_MANNER = 2, SAMPLED_ROWS = 40, MOST_SPARSE = 13 };
 
 /* Late in a solve the error is in a few places, which a sample would miss. */
 enum { LAST_SAMPLED_ITERATION = 16 };
@@ -36,18 +38,39 @@ enum { LAST_SAMPLED_ITERATION = 16 };
 /* Margins of the two extrapolations, from some hundreds of random problems. */
 static const double GEOMETRIC_MARGIN = 1.4, SLOW_MARGIN = 0.55, STEADY_SIDE = 600;
 
-fast_solver fast_solver_new(linear_operator *A, const prior *R) {
+fast_solver fast_solver_new(linear_operator *A) {
     backend *space = A->space;
-    fast_solver self = {.A = A, .R = R};
-    void **fields[FAST_FIELDS] = {&self.x,    &self.step,          &self.direction,
-                                  &self.data, &self.measured_step, &self.measured_direction};
-    for (int i = 0; i < FAST_FIELDS; i++)
-        *fields[i] = space->call->allocate(space, grid_elements(&A->layout));
+    const int64_t n = grid_elements(&A->layout);
+    fast_solver self = {.A = A};
+    void **fields[] = {&self.x, &self.step, &self.direction};
+    void **data[] = {&self.data, &self.measured_step, &self.measured_direction};
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        *fields[i] = space->call->allocate(space, n);
+        *data[i] = space->call->allocate(space, A->data_elements);
+    }
     self.energies = arena_take(&space->memory, FAST_MAX_ITERATIONS + 1, sizeof(double));
-    A->prepare(A, &R->hessian, self.x);
     if (space->memory.status == BESAG_OK)
-        space->call->clear(space, self.direction, grid_elements(&A->layout));
+        space->call->clear(space, self.direction, n);
     return self;
+}
+
+/* From A x in `measured_step`. */
+static void ready_data(const fast_solver *self, const fast_goal *goal) {
+    backend *space = self->A->space;
+    if (goal->fit)
+        space->call->clear(space, self->data, self->A->data_elements);
+    space->call->combine(space, -1, self->data, 1, self->measured_step, self->A->data_elements);
+}
+
+void fast_start(const fast_solver *self, const fast_goal *goal) {
+    self->A->descend(self->A, goal->R->usual_stiffness, true, self->data, self->x,
+                     self->measured_step);
+    ready_data(self, goal);
+}
+
+void fast_start_from_x(const fast_solver *self, const fast_goal *goal) {
+    self->A->forward(self->A, self->x, self->measured_step);
+    ready_data(self, goal);
 }
 
 /* The estimate of (f - min f) / f after iteration k. */
@@ -64,7 +87,7 @@ static double remaining_gap(const double *energies, int64_t k, double expected) 
     const double geometric = GEOMETRIC_MARGIN * recent * recent / (earlier - recent);
     const double last = energies[k - 1] - energies[k];
     const double slow = SLOW_MARGIN * (double)(k - 3) * last;
-    return fmax(fmax(geometric, slow), expected - last) / energies[k];
+    return fmax(fmax(geometric, slow), expected - last) / fabs(energies[k]);
 }
 
 /* Convergence is less even on a small problem, and with a rough preconditioner. */
@@ -93,107 +116,147 @@ static plane_step minimise_in_plane(double slope_z, double slope_d, const double
                         (zd * slope_z - zz * slope_d) / determinant};
 }
 
-/* What is known at the current x. */
-typedef struct progress {
+/* A solve under way, and what is known at the current x. */
+typedef struct descent {
+    const fast_solver *solver;
+    const fast_goal *goal;
+    backend *space;
+    int64_t n, m; /* the elements of a field and of data */
     prior_value prior;
-    double rr, rd, dd; /* the inner products of the residual r = A x - y and A d */
+    double data_energy, data_slope, data_weight; /* D, its slope along d, and its mean curvature */
+    double dd;                                   /* |A d|^2 */
     bool has_d;
     double promised; /* the fall in f that the last step's model gave */
     double expected; /* the fall that the preconditioner alone would give, <g, z> / 2 */
     size_t manner;
-} progress;
+} descent;
 
-static void start(const fast_solver *self, progress *now) {
-    linear_operator *A = self->A;
-    backend *space = A->space;
-    const int64_t n = grid_elements(&A->layout);
-    A->descend(A, self->R->usual_stiffness, true, self->data, self->x, self->measured_step);
-    now->rr = space->call->combine(space, -1, self->data, 1, self->measured_step, n);
+static totals ask_data_term(const descent *now, const void *a, const void *b) {
+    const data_term *fit = now->goal->fit;
+    const likelihood_run run = {fit->model, now->solver->data,   fit->y, fit->weights, a,
+                                b,          b ? NULL : fit->pull};
+    return now->space->call->likelihood(now->space, &run, now->m);
 }
 
-/* Returns f, and leaves the prior's gradient in `direction`. */
-static double evaluate(const fast_solver *self, progress *now) {
-    now->prior =
-        self->R->gradient(self->R, self->x, now->has_d ? self->step : NULL, self->direction);
-    return now->rr / 2 + now->prior.energy;
+/* Returns f, and leaves the prior's gradient in `direction`. For least squares, whatever changed
+ * the residual has already found its energy and slope. */
+static double evaluate(descent *now) {
+    const fast_solver *self = now->solver;
+    const prior *R = now->goal->R;
+    now->prior = R->gradient(R, self->x, now->has_d ? self->step : NULL, self->direction);
+    if (now->goal->fit) {
+        const totals sums = ask_data_term(now, now->has_d ? self->measured_step : self->data, NULL);
+        now->data_energy = sums.sum[0];
+        now->data_slope = sums.sum[1];
+        now->data_weight = fmax(sums.sum[2] / now->goal->fit->samples, 1e-6);
+    }
+    return now->data_energy + now->prior.energy;
 }
 
-static void iterate(const fast_solver *self, int64_t k, progress *now) {
-    linear_operator *A = self->A;
-    backend *space = A->space;
-    const int64_t n = grid_elements(&A->layout);
-    void *z = self->direction, *Az = self->measured_direction;
+/* The Hessian of the model in the plane of z and d, as (zz, zd, dd). */
+static totals plane_curvature(const descent *now, int64_t k) {
+    const fast_solver *self = now->solver;
     const manner *how = &MANNERS[now->manner];
-    const int64_t sparsity = how->sampled && k <= LAST_SAMPLED_ITERATION
-                                 ? min64(extent_rows(A->domain) / SAMPLED_ROWS | 1, MOST_SPARSE)
-                                 : 1;
+    const void *z = self->direction, *Az = self->measured_direction;
+    const void *d = now->has_d ? self->step : z, *Ad = now->has_d ? self->measured_step : Az;
+    totals sums = now->goal->fit ? ask_data_term(now, Az, Ad)
+                                 : now->space->call->dots(now->space, Az, Ad, now->m);
+    if (!now->goal->fit)
+        sums.sum[2] = now->dd;
 
-    const double slope_z = A->descend(A, now->prior.stiffness, false, self->data, z, Az);
-    const double slope_d = now->rd + now->prior.slope;
+    const int64_t sparsity =
+        how->sampled && k <= LAST_SAMPLED_ITERATION
+            ? min64(extent_rows(self->A->domain) / SAMPLED_ROWS | 1, MOST_SPARSE)
+            : 1;
+    const prior *R = now->goal->R;
     const totals of_prior =
-        self->R->curvature(self->R, &(curvature_query){self->x, z, now->has_d ? self->step : z,
-                                                       how->boldness, sparsity, k % sparsity});
-    const totals of_data = space->call->dots(space, Az, now->has_d ? self->measured_step : Az, n);
-    double curvature[3] = {of_data.sum[0], of_data.sum[1], now->dd};
+        R->curvature(R, &(curvature_query){self->x, z, d, how->boldness, sparsity, k % sparsity});
     for (int i = 0; i < 3; i++)
-        curvature[i] += (double)sparsity * of_prior.sum[i];
-
-    const plane_step best = minimise_in_plane(slope_z, slope_d, curvature, now->has_d);
-    const double a = how->overshoot * best.along_z, b = how->overshoot * best.along_d;
-    const totals moved = space->call->advance(space, self->data, self->measured_step, Az, a, b, n);
-    space->call->advance(space, self->x, self->step, z, a, b, n);
-    *now = (progress){.rr = moved.sum[0],
-                      .rd = moved.sum[1],
-                      .dd = moved.sum[2],
-                      .has_d = true,
-                      .promised = -(a * slope_z + b * slope_d) / 2,
-                      .expected = slope_z / 2,
-                      .manner = now->manner};
+        sums.sum[i] += (double)sparsity * of_prior.sum[i];
+    return sums;
 }
 
-static void take_step_back(const fast_solver *self, progress *now) {
-    backend *space = self->A->space;
-    const int64_t n = grid_elements(&self->A->layout);
-    space->call->combine(space, 1, self->x, -1, self->step, n);
-    now->rr = space->call->combine(space, 1, self->data, -1, self->measured_step, n);
-    now->rd -= now->dd;
-    evaluate(self, now);
+static void iterate(descent *now, int64_t k) {
+    const fast_solver *self = now->solver;
+    backend *space = now->space;
+    const double slope_z = self->A->descend(self->A, now->prior.stiffness / now->data_weight, false,
+                                            now->goal->fit ? now->goal->fit->pull : self->data,
+                                            self->direction, self->measured_direction);
+    const double slope_d = now->data_slope + now->prior.slope;
+    const totals curvature = plane_curvature(now, k);
+    const plane_step best = minimise_in_plane(slope_z, slope_d, curvature.sum, now->has_d);
+    const double reach = MANNERS[now->manner].reach, a = reach * best.along_z,
+                 b = reach * best.along_d;
+
+    const totals moved = space->call->advance(space, self->data, self->measured_step,
+                                              self->measured_direction, a, b, now->m);
+    space->call->advance(space, self->x, self->step, self->direction, a, b, now->n);
+    now->data_energy = moved.sum[0] / 2;
+    now->data_slope = moved.sum[1];
+    now->dd = moved.sum[2];
+    now->has_d = true;
+    now->promised = -(a * slope_z + b * slope_d) / 2;
+    now->expected = slope_z / (2 * now->data_weight);
 }
 
-besag_status fast_solve(const fast_solver *self, double gap, solver_history *history) {
+static void take_step_back(descent *now) {
+    const fast_solver *self = now->solver;
+    backend *space = now->space;
+    space->call->combine(space, 1, self->x, -1, self->step, now->n);
+    now->data_energy =
+        space->call->combine(space, 1, self->data, -1, self->measured_step, now->m) / 2;
+    now->data_slope -= now->dd;
+    evaluate(now);
+}
+
+/* Takes a step if it lowers f, and says whether to go on. The manner grows more careful whenever a
+ * step disappoints, and bolder again after one that the safe manner had to shorten. */
+static bool try_step(descent *now, solver_history *history) {
+    const int64_t k = history->iterations;
+    iterate(now, k);
+    history->energies[k + 1] = evaluate(now);
+    const double fall = history->energies[k] - history->energies[k + 1];
+    if (fall > 0) {
+        history->iterations++;
+        if (now->manner >= SAFE_MANNER)
+            now->manner = SAFE_MANNER;
+        else if (fall < now->promised / 2)
+            now->manner++;
+        return true;
+    }
+    take_step_back(now);
+    return ++now->manner < COUNT_OF(MANNERS); /* past the last, only rounding is left */
+}
+
+besag_status fast_solve(const fast_solver *self, const fast_goal *goal, solver_history *history) {
     backend *space = self->A->space;
-    double *energies = self->energies;
-    progress now = {0};
-    start(self, &now);
-    energies[0] = evaluate(self, &now);
-    *history = (solver_history){BESAG_STOP_CONVERGED, 0, energies};
+    descent now = {self,
+                   goal,
+                   space,
+                   grid_elements(&self->A->layout),
+                   self->A->data_elements,
+                   .data_weight = 1};
+    *history = (solver_history){BESAG_STOP_CONVERGED, 0, self->energies};
+    if (!goal->fit)
+        now.data_energy = space->call->dots(space, self->data, self->data, now.m).sum[0] / 2;
+    self->energies[0] = evaluate(&now);
     TRY(space->memory.status);
-    if (!isfinite(energies[0]))
+    if (!isfinite(self->energies[0]))
         return fail(space->context, BESAG_INVALID,
                     "noise and sigma_x are too far from the image's scale: the cost overflows");
 
-    gap /= safety_factor(self->A);
-    for (double remaining;
-         (remaining = remaining_gap(energies, history->iterations, now.expected)) > gap;) {
-        const int64_t k = history->iterations;
-        if (k == FAST_MAX_ITERATIONS) {
+    const double gap = goal->gap / safety_factor(self->A);
+    for (bool going = true; going && space->memory.status == BESAG_OK;
+         going = try_step(&now, history)) {
+        const double remaining = remaining_gap(self->energies, history->iterations, now.expected);
+        if (remaining <= gap)
+            break;
+        if (history->iterations ==
+            (goal->most_iterations ? goal->most_iterations : FAST_MAX_ITERATIONS)) {
             history->stop = BESAG_STOP_ITERATIONS;
             break;
         }
         TRY(progress_report(space->context, fraction_done(remaining, gap)));
-        iterate(self, k, &now);
-        energies[k + 1] = evaluate(self, &now);
-        TRY(space->memory.status);
-        const double fall = energies[k] - energies[k + 1];
-        if (fall > 0) {
-            history->iterations++;
-        } else {
-            take_step_back(self, &now);
-            if (now.manner == SAFE_MANNER)
-                break; /* only rounding can do this: nothing is left to gain */
-        }
-        if (!(fall > now.promised / 2) && now.manner < SAFE_MANNER)
-            now.manner++;
     }
-    return BESAG_OK;
+    return space->memory.status;
 }

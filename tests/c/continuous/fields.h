@@ -56,11 +56,7 @@ static inline plain roll_plain(trial *t, extent size, double lowest, double high
 }
 
 static inline volume volume_of(const plain *values) {
-    const int64_t row = values->size.n[AXIS_X] * (int64_t)sizeof(double);
-    return (volume){(char *)values->weights,
-                    BESAG_FLOAT64,
-                    values->size,
-                    {row * values->size.n[AXIS_Y], row, sizeof(double)}};
+    return volume_dense(values->weights, BESAG_FLOAT64, values->size);
 }
 
 static inline void fill_field(trial *t, void *field, grid layout, const plain *values) {

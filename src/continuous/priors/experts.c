@@ -1,0 +1,84 @@
+#include "continuous/priors/experts.h"
+
+#include <string.h>
+
+enum { CLIQUE = 2 * EXPERT_TAPS + 1, HESSIAN_REACH = 2 * EXPERT_REACH };
+
+/* Shares of the Hessian at zero: in a typical picture, and in the best preconditioner for a mean.
+ */
+static const double USUAL_STIFFNESS = 0.2, STIFFNESS_PER_WEIGHT = 0.6;
+
+static prior_value gradient(const prior *base, const void *x, const void *along, void *result) {
+    const experts_prior *self = (const experts_prior *)base;
+    backend *space = self->space;
+    const int64_t n = grid_elements(&self->field.layout);
+    space->call->clear(space, result, n);
+    const totals sums = space->call->experts_gradient(space, &self->field, x, result);
+    const double share = sums.sum[1] / self->trace_at_zero;
+    return (prior_value){.energy = sums.sum[0],
+                         .stiffness = share > 0 ? STIFFNESS_PER_WEIGHT * share : USUAL_STIFFNESS,
+                         .slope = along ? space->call->dots(space, result, along, n).sum[1] : 0};
+}
+
+static totals curvature(const prior *base, const curvature_query *query) {
+    const experts_prior *self = (const experts_prior *)base;
+    return self->space->call->experts_curvature(self->space, &self->field, query);
+}
+
+experts_prior experts_new(backend *space, grid layout, extent window, bool colour) {
+    stencil hessian = {
+        .size = {{colour ? COLOURS : 1, 2 * HESSIAN_REACH + 1, 2 * HESSIAN_REACH + 1}},
+        .centre = {{0, HESSIAN_REACH, HESSIAN_REACH}}};
+    hessian.weights = arena_take(&space->memory, extent_count(hessian.size), sizeof(double));
+    return (experts_prior){.base = {hessian, USUAL_STIFFNESS, gradient, curvature},
+                           .space = space,
+                           .field = {.layout = layout, .window = window, .colour = colour}};
+}
+
+typedef struct tap {
+    int y, x;
+    double value;
+} tap;
+
+static void unfold_filter(const double *halves, bool odd, tap taps[CLIQUE]) {
+    static const int offsets[EXPERT_TAPS][2] = EXPERT_OFFSETS;
+    taps[CLIQUE - 1] = (tap){0, 0, 0};
+    for (int k = 0; k < EXPERT_TAPS; k++) {
+        taps[2 * k] = (tap){offsets[k][0], offsets[k][1], halves[k]};
+        taps[2 * k + 1] = (tap){-offsets[k][0], -offsets[k][1], odd ? -halves[k] : halves[k]};
+        taps[CLIQUE - 1].value -= taps[2 * k].value + taps[2 * k + 1].value;
+    }
+}
+
+/* Adds `factor` times the bank's Hessian at zero, the sum of its filters' autocorrelations. */
+static void add_hessian(const stencil *hessian, int64_t plane, const expert_bank *bank,
+                        double factor) {
+    for (int g = 0; g < EXPERT_GROUPS; g++) {
+        for (int m = 0; m < GROUP_SIZE; m++) {
+            double weight = 0;
+            for (int j = 0; j < GROUP_SIZE; j++)
+                weight += factor * bank->weights[g][j] * bank->pooling[g][j][m];
+            tap taps[CLIQUE];
+            unfold_filter(bank->filters[m / 2][2 * g + m % 2], m / 2, taps);
+            for (const tap *a = taps; a < taps + CLIQUE; a++)
+                for (const tap *b = taps; b < taps + CLIQUE; b++)
+                    *stencil_at(hessian, plane, HESSIAN_REACH + a->y - b->y,
+                                HESSIAN_REACH + a->x - b->x) += weight * a->value * b->value;
+        }
+    }
+}
+
+/* For colour the Hessian is circulant across the planes: brightness is their mean, and the
+ * differences are what is left. So the Fourier transform along z separates them. */
+void experts_update(experts_prior *self) {
+    const stencil *hessian = &self->base.hessian;
+    const bool colour = self->field.colour;
+    memset(hessian->weights, 0, (size_t)extent_count(hessian->size) * sizeof(double));
+    for (int64_t plane = 0; plane < hessian->size.n[AXIS_Z]; plane++) {
+        add_hessian(hessian, plane, &self->field.banks[0], colour ? 1.0 / COLOURS : 1);
+        if (colour)
+            add_hessian(hessian, plane, &self->field.banks[1], (plane == 0) - 1.0 / COLOURS);
+    }
+    self->trace_at_zero = *stencil_at(hessian, 0, HESSIAN_REACH, HESSIAN_REACH) *
+                          (double)extent_count(self->field.window);
+}

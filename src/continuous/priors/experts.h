@@ -1,0 +1,17 @@
+/* The Field of Experts of kernels/experts.h, as a prior. */
+#pragma once
+
+#include "continuous/problem.h"
+
+typedef struct experts_prior {
+    prior base;
+    backend *space;
+    expert_field field;
+    double trace_at_zero; /* of the Hessian, where the picture is flat */
+} experts_prior;
+
+/* Failure shows in the back end. */
+experts_prior experts_new(backend *space, grid layout, extent window, bool colour);
+
+/* Call it after filling or changing `field.banks`. It changes the prior's Hessian stencil. */
+void experts_update(experts_prior *self);
