@@ -5,5 +5,7 @@
 #include <besag/maxflow.h>
 #include <besag/minimize.h>
 #include <besag/restore.h>
+#include <besag/textbook.h>
+#include <besag/trained.h>
 
 #endif

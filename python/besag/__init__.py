@@ -1,10 +1,12 @@
 """Markov random fields for restoring and labelling images."""
 
+from . import textbook
 from ._library import version as __version__
 from ._maxflow import Flow, maxflow
 from ._minimize import Milestone, Minimum, Solver, minimize
 from ._model import Form, Model, linear, potts, quadratic
 from ._restore import BlurOptions, DeblurOptions, DeblurReport, blur, deblur
+from ._trained import Trained, TrainPriorOptions, load, train_prior
 
 __all__ = [
     "BlurOptions",
@@ -16,12 +18,17 @@ __all__ = [
     "Minimum",
     "Model",
     "Solver",
+    "TrainPriorOptions",
+    "Trained",
     "__version__",
     "blur",
     "deblur",
     "linear",
+    "load",
     "maxflow",
     "minimize",
     "potts",
     "quadratic",
+    "textbook",
+    "train_prior",
 ]
