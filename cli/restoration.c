@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "images/fit.h"
-#include "kernel.h"
+#include "kernel_files.h"
 
 static bool choose_output(restoration *work) {
     failure *why = &work->task->why;
@@ -53,12 +53,12 @@ bool restoration_read(restoration *work, job *task, const char **axes, besag_rea
     if (!choose_output(work) || !image_read(job_word(task, "image"), picture, &task->why))
         return false;
     settle_axes(picture, axes);
+    const besag_reals users_spacing = spacing ? *spacing : (besag_reals){0};
     if (spacing && spacing->count == 0)
         *spacing = spacing_from_file(picture, work->spacing);
     if (!fit_prepare(picture, work->output_format, &task->why))
         return blame(&task->why, job_word(task, "output"));
-    const words kernels = job_words(task, "kernel");
-    return kernels.count == 0 || kernel_read(kernels, picture, &work->kernel, &task->why);
+    return !job_word(task, "kernel") || kernel_read(task, picture, users_spacing, &work->kernel);
 }
 
 bool restoration_make_result(restoration *work, const int64_t *shape) {

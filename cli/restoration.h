@@ -4,6 +4,7 @@
 
 #include "command.h"
 #include "images/formats.h"
+#include "named_kernel.h"
 
 #define IMAGE_ARGUMENT(text) \
     { .name = "image", .value = "IMAGE", .help = (text), .positional = true, .required = true }
@@ -22,10 +23,9 @@
     }
 #define KERNEL_ARGUMENT(is_required)                                                              \
     {                                                                                             \
-        .name = "kernel", .value = "FILE", .letter = 'k', .required = (is_required),              \
+        .name = "kernel", .value = "FILE|NAME", .letter = 'k', .required = (is_required),              \
         .repeats = true,                                                                          \
-        .help = "The picture that one point of light makes: an image or a text matrix, or - for " \
-                "standard input. Repeat it for one kernel a channel"                              \
+        .help = "The picture that one point of light makes: an image, a text matrix, - for standard input, or " KERNEL_NAMES ". Repeat it for one kernel a channel"                              \
     }
 #define OUTPUT_ARGUMENT                                                                           \
     {                                                                                             \

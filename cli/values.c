@@ -72,7 +72,7 @@ static bool parse_bytes(const char *word, int64_t *value, failure *why) {
     return true;
 }
 
-static bool parse_list(job *task, const char *word, besag_reals *list) {
+bool value_parse_list(job *task, const char *word, besag_reals *list) {
     double *values = job_allocate(task, strlen(word) / 2 + 1, sizeof *values);
     if (!values)
         return false;
@@ -96,7 +96,7 @@ bool value_parse_choice(const besag_field *field, const char *word, int *value, 
 }
 
 static bool parse_per_channel(job *task, const char *word, double *shared, besag_reals *list) {
-    if (!parse_list(task, word, list))
+    if (!value_parse_list(task, word, list))
         return false;
     if (list->count == 1) {
         *shared = list->values[0];
@@ -121,7 +121,7 @@ bool value_parse(job *task, const besag_field *field, const char *word, void *op
         *(const char **)value = word;
         return true;
     case BESAG_KIND_REALS:
-        return parse_list(task, word, value);
+        return value_parse_list(task, word, value);
     case BESAG_KIND_PER_CHANNEL:
         return parse_per_channel(task, word, value, (void *)((char *)options + field->list_offset));
     case BESAG_KIND_STRUCT:

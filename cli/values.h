@@ -12,5 +12,8 @@ void value_default(const besag_field *field, char *text, size_t size);
 /* Finds a word among a field's choices, in any letter case. */
 bool value_parse_choice(const besag_field *field, const char *word, int *value, failure *why);
 
+/* Numbers with commas between them. */
+bool value_parse_list(job *task, const char *word, besag_reals *list);
+
 /* Sets the field in `options`. A failure reads "must be ...". */
 bool value_parse(job *task, const besag_field *field, const char *word, void *options);

@@ -7,6 +7,7 @@
 #define FOR_EACH_COMMAND(X) \
     X(deblur) \
     X(blur) \
+    X(kernel) \
     X(maxflow)
 /* clang-format on */
 

@@ -3,6 +3,26 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+
+double micrometres_in(const char *unit_name) {
+    /* Micro is spelt with its own sign, the Greek letter, Latin-1, and Java's and XML's escapes. */
+    static const struct {
+        const char *name;
+        double micrometres;
+    } units[] = {{"um", 1}, {"micron", 1}, {"microns", 1}, {"micrometer", 1}, {"micrometre", 1},
+                 {"\xc2\xb5m", 1}, {"\xce\xbcm", 1}, {"\xb5m", 1}, {"\\u00b5m", 1}, {"&#181;m", 1}, {"&#xb5;m", 1},
+                 {"nm", 1e-3}, {"mm", 1e3}, {"cm", 1e4}, {"m", 1e6}};
+    for (size_t i = 0; i < sizeof units / sizeof *units; i++)
+        if (strcasecmp(unit_name, units[i].name) == 0)
+            return units[i].micrometres;
+    return 0;
+}
+
+double calibration_micrometres(const calibration *scale) {
+    return scale->unit_name[0] ? micrometres_in(scale->unit_name)
+           : scale->unit == UNIT_CENTIMETRE ? micrometres_in("cm") : 0;
+}
 
 void image_free(image *picture) {
     free(picture->pixels.data);

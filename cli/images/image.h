@@ -14,6 +14,12 @@ typedef struct calibration {
     char unit_name[32]; /* for UNIT_NONE, such as "um" */
 } calibration;
 
+/* The micrometres in the unit of this name, or 0 if it is not a known length. */
+double micrometres_in(const char *unit_name);
+
+/* The same for a calibration's unit. An inch is taken for a printer's, which says nothing. */
+double calibration_micrometres(const calibration *scale);
+
 /* A small chunk of PNG that says how colours are meant, where there is no profile. */
 typedef struct colour_chunk {
     uint8_t name[5], size, data[32];

@@ -2,6 +2,7 @@
 #ifndef BESAG_H
 #define BESAG_H
 
+#include <besag/kernel.h>
 #include <besag/maxflow.h>
 #include <besag/minimize.h>
 #include <besag/restore.h>

@@ -1,6 +1,7 @@
 """Markov random fields for restoring and labelling images."""
 
 from . import textbook
+from ._kernel import KernelOptions, kernel
 from ._library import version as __version__
 from ._maxflow import Flow, maxflow
 from ._minimize import Milestone, Minimum, Solver, minimize
@@ -14,6 +15,7 @@ __all__ = [
     "DeblurReport",
     "Flow",
     "Form",
+    "KernelOptions",
     "Milestone",
     "Minimum",
     "Model",
@@ -23,6 +25,7 @@ __all__ = [
     "__version__",
     "blur",
     "deblur",
+    "kernel",
     "linear",
     "load",
     "maxflow",

@@ -84,7 +84,7 @@ class _Field:
         numbers = real_array(self.name, value).astype(np.float64)
         if numbers.ndim == 0 and self.kind != _Kind.REALS:
             self._storage.from_address(address + self._offset).value = float(numbers)
-        elif numbers.ndim == 1 and numbers.size and self.kind != _Kind.REAL:
+        elif numbers.ndim <= 1 and numbers.size and self.kind != _Kind.REAL:
             borrowed.append(numbers)
             reals = _Reals.from_address(address + self._list_offset)
             reals.count = numbers.size

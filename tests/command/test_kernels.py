@@ -7,6 +7,7 @@ import pytest
 import tifffile
 from numpy.testing import assert_allclose
 from PIL import Image
+from scipy import ndimage
 
 MATRIX = np.array([[0.5, 0, 1.25], [2, 0.125, -1]])
 FORMS = {
@@ -132,3 +133,49 @@ def test_a_signals_kernel_is_a_row_or_a_column(besag, text):
     np.save("in.npy", [0.0, 0, 4, 0, 0])
     besag("blur", "in.npy", "-k", "-", "-o", "out.npy", input=text)
     assert_allclose(np.load("out.npy"), [1, 2, 1], atol=1e-5)
+
+
+@pytest.mark.parametrize("extension", ["txt", "png", "tif", "npy"])
+def test_a_name_and_its_file_blur_alike(besag, noise, extension):
+    np.save("in.npy", noise((30, 40), "f4"))
+    besag("kernel", "motion", "--length", 7, "--angle", 30, "-o", f"line.{extension}")
+    besag("blur", "in.npy", "-k", f"line.{extension}", "-o", "a.npy")
+    besag("blur", "in.npy", "-k", "Motion:7,30", "-o", "b.npy")
+    assert_allclose(np.load("a.npy"), np.load("b.npy"), atol=1e-4)
+
+
+def test_a_gaussian_for_each_channel(besag, noise):
+    image = noise((2, 20, 30), "f4")
+    np.save("in.npy", image)
+    kernels = "-k", "gaussian:1", "-k", "gaussian:0.5,2"
+    besag("blur", "in.npy", *kernels, "--axes", "cyx", "--boundary", "circular", "-o", "out.npy")
+    for got, channel, sigma in zip(np.load("out.npy"), image, [1, (0.5, 2)], strict=True):
+        assert_allclose(got, ndimage.gaussian_filter(channel, sigma, mode="wrap"), atol=1e-5)
+
+
+@pytest.mark.parametrize(("unit", "micrometres"), [("micron", 1), ("\\u00B5m", 1), ("nm", 1e-3)])
+def test_a_microscope_takes_its_voxel_from_the_file(besag, noise, unit, micrometres):
+    scale = {"resolution": (micrometres / 0.4, micrometres / 0.5), "imagej": True}
+    metadata = {"axes": "ZYX", "spacing": 0.8 / micrometres, "unit": unit}
+    tifffile.imwrite("in.tif", noise((5, 12, 14), "f4"), metadata=metadata, **scale)
+    besag("kernel", "widefield:1.2,520", "--spacing", "0.8,0.5,0.4", "-o", "psf.tif")
+    for kernel, output in ("psf.tif", "a.npy"), ("widefield:1.2,520", "b.npy"):
+        besag("blur", "in.tif", "-k", kernel, "--boundary", "circular", "-o", output)
+    assert_allclose(np.load("a.npy"), np.load("b.npy"), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "cause"),
+    [
+        ("disc", "radius is missing"),
+        ("disc:1,2", "disc:RADIUS"),
+        ("gaussian:wide", "gaussian:SIGMA"),
+        ("motion:-3", "length is -3"),
+        ("widefield:1.4,520", "--spacing Y,X"),
+    ],
+)
+def test_a_bad_name(besag, noise, kernel, cause):
+    np.save("in.npy", noise((9, 9)))
+    message = besag.refusal("deblur", "in.npy", "-k", kernel, "-o", "out.npy")
+    assert message.startswith(f"besag: {kernel}: ")
+    assert cause in message

@@ -1,9 +1,11 @@
-#include "kernel.h"
+#include "kernel_files.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "images/formats.h"
+#include "named_kernel.h"
 
 enum { SPACE = 3 };
 
@@ -60,9 +62,7 @@ static void merge_equal_channels(besag_array *kernel) {
 }
 
 /* Gives doubles with the axes channel, z, y and x. */
-static bool read_channels(const char *path, int spatial_rank, image *file, failure *why) {
-    if (!image_read(path, file, why))
-        return false;
+static bool split_channels(const char *path, int spatial_rank, image *file, failure *why) {
     const int colours = image_axis(file, 's');
     const bool coloured = colours >= 0 && colours == channel_axis(file, spatial_rank);
     const bool weigh = coloured && image_has_alpha(file) && !file->premultiplied;
@@ -122,19 +122,52 @@ static bool drop_spare_axes(besag_array *kernel, int spatial_rank, failure *why)
     return true;
 }
 
-bool kernel_read(words paths, const image *picture, image *kernel, failure *why) {
+bool kernel_read(job *task, const image *picture, besag_reals spacing, image *kernel) {
+    const words paths = job_words(task, "kernel");
+    failure *why = &task->why;
     const int spatial_rank = spatial_rank_of(picture);
     image *files = calloc((size_t)paths.count, sizeof *files);
     if (!files)
         return out_of_memory(why);
     bool ok = true;
-    for (int i = 0; ok && i < paths.count; i++)
-        ok = read_channels(paths.items[i], spatial_rank, &files[i], why);
+    for (int i = 0; ok && i < paths.count; i++) {
+        const char *word = paths.items[i];
+        ok = kernel_is_named(word) ? kernel_draw_for(task, word, picture, spacing, &files[i].pixels)
+                                   : image_read(word, &files[i], why);
+        ok = ok && split_channels(word, spatial_rank, &files[i], why);
+    }
     ok = ok && join(files, paths.count, &kernel->pixels, why) &&
          (drop_spare_axes(&kernel->pixels, spatial_rank, why) ||
           blame(why, paths.count == 1 ? file_name(paths.items[0]) : "--kernel"));
     for (int i = 0; i < paths.count; i++)
         image_free(&files[i]);
     free(files);
+    return ok;
+}
+
+bool kernel_check_output(const char *path, failure *why) {
+    const format *kind;
+    return format_for_path(path, &kind, why) && file_check_writable(path, why);
+}
+
+bool kernel_write(const char *path, const besag_array *kernel, failure *why) {
+    const format *kind;
+    if (!format_for_path(path, &kind, why))
+        return false;
+    const besag_type type = format_holds(kind, BESAG_FLOAT32)  ? BESAG_FLOAT32
+                            : format_holds(kind, BESAG_UINT16) ? BESAG_UINT16
+                                                               : BESAG_UINT8;
+    const double *weights = kernel->data;
+    double peak = 0;
+    for (int64_t i = 0; i < besag_array_count(kernel); i++)
+        peak = fmax(peak, weights[i]);
+    image picture = {.white = white_of_type(type)};
+    snprintf(picture.axes, sizeof picture.axes, "%s", &"zyx"[SPACE - kernel->rank]);
+    bool ok = pixels_allocate(&picture.pixels, type, kernel->rank, kernel->shape, why);
+    for (int64_t i = 0; ok && i < besag_array_count(kernel); i++)
+        pixels_set(&picture.pixels, i,
+                   picture.white > 0 ? rint(weights[i] / peak * picture.white) : weights[i]);
+    ok = ok && image_write(path, kind, &picture, &(int64_t){0}, why);
+    image_free(&picture);
     return ok;
 }
