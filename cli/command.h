@@ -4,7 +4,7 @@
  * To add one, define name_command in commands/name.c and list it in commands/list.h. */
 #pragma once
 
-#include <besag/context.h>
+#include <besag/trained.h>
 
 #include "failure.h"
 
@@ -60,6 +60,8 @@ struct job {
     int shown_percent; /* of the progress bar, or -1 while there is none */
     failure why;
     struct block *blocks;
+    besag_trained *trained[MOST_ARGUMENTS]; /* read from the user's files */
+    int trained_count;
 };
 
 bool job_begin(job *task, const command *chosen);

@@ -38,6 +38,8 @@ bool job_begin(job *task, const command *chosen) {
 }
 
 void job_end(job *task) {
+    for (int i = 0; i < task->trained_count; i++)
+        besag_trained_free(task->trained[i]);
     besag_context_free(task->context);
     while (task->blocks) {
         block *next = task->blocks->next;

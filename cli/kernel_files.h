@@ -4,9 +4,9 @@
 #include "command.h"
 #include "images/image.h"
 
-/* Reads what the argument "kernel" names: one kernel for `picture`, or one for each channel. A file's
- * colours or channels become the first axis, unless they are all equal. Kernels of different sizes
- * are padded about their centres. `spacing` is the user's, for a kernel by name. */
+/* Reads what the argument "kernel" names: one kernel for `picture`, or one for each channel. A
+ * file's colours or channels become the first axis, unless they are all equal. Kernels of different
+ * sizes are padded about their centres. `spacing` is the user's, for a kernel by name. */
 bool kernel_read(job *task, const image *picture, besag_reals spacing, image *kernel);
 
 bool kernel_check_output(const char *path, failure *why);

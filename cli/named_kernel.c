@@ -79,8 +79,9 @@ bool kernel_draw_for(job *task, const char *word, const image *picture, besag_re
     options.spacing = spacing.count ? spacing : (besag_reals){rank, voxel + 3 - rank};
     for (int axis = 0; axis < options.spacing.count; axis++)
         if (!isnormal(options.spacing.values[axis]))
-            return refuse(&task->why,
-                          "%s: the image's file gives no voxel size; add --spacing %s in micrometres",
-                          word, rank == 3 ? "Z,Y,X" : "Y,X");
+            return refuse(
+                &task->why,
+                "%s: the image's file gives no voxel size; add --spacing %s in micrometres", word,
+                rank == 3 ? "Z,Y,X" : "Y,X");
     return kernel_draw(task, word, options, kernel);
 }

@@ -21,11 +21,12 @@
         .name = "format", .value = "EXTENSION",                                                  \
         .help = "Of the results in an output folder, such as tif; by default that of each input" \
     }
-#define KERNEL_ARGUMENT(is_required)                                                              \
-    {                                                                                             \
-        .name = "kernel", .value = "FILE|NAME", .letter = 'k', .required = (is_required),              \
-        .repeats = true,                                                                          \
-        .help = "The picture that one point of light makes: an image, a text matrix, - for standard input, or " KERNEL_NAMES ". Repeat it for one kernel a channel"                              \
+#define KERNEL_ARGUMENT(is_required)                                                         \
+    {                                                                                        \
+        .name = "kernel", .value = "FILE|NAME", .letter = 'k', .required = (is_required),    \
+        .repeats = true,                                                                     \
+        .help = "The picture that one point of light makes: an image, a text matrix, - for " \
+                "standard input, or " KERNEL_NAMES ". Repeat it for one kernel a channel"    \
     }
 #define OUTPUT_ARGUMENT                                                                           \
     {                                                                                             \

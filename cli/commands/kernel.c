@@ -16,11 +16,13 @@ static bool run(job *task) {
 const command kernel_command = {
     .name = "kernel",
     .summary = "Draw a blur kernel from its name",
-    .description = "Writes a Gaussian, a defocus disc, a line of motion, or the image of a point in "
-                   "a wide-field microscope. To use one there is no need for a file: --kernel "
-                   "takes the same names.\n",
-    .examples = "besag kernel motion:15,30 -o blur.png\n"
-                "besag kernel widefield --na 1.4 --wavelength 520 --spacing 0.2,0.1,0.1 -o psf.tif\n",
+    .description =
+        "Writes a Gaussian, a defocus disc, a line of motion, or the image of a point in "
+        "a wide-field microscope. To use one there is no need for a file: --kernel "
+        "takes the same names.\n",
+    .examples =
+        "besag kernel motion:15,30 -o blur.png\n"
+        "besag kernel widefield --na 1.4 --wavelength 520 --spacing 0.2,0.1,0.1 -o psf.tif\n",
     .arguments = {{"name", "NAME", KERNEL_NAMES ". The numbers may be given as options instead",
                    .positional = true, .required = true},
                   {"output", "FILE", "Where to write it. Its extension picks the format",

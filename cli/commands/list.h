@@ -8,6 +8,7 @@
     X(deblur) \
     X(blur) \
     X(kernel) \
+    X(train_prior) \
     X(maxflow)
 /* clang-format on */
 

@@ -10,9 +10,10 @@ double micrometres_in(const char *unit_name) {
     static const struct {
         const char *name;
         double micrometres;
-    } units[] = {{"um", 1}, {"micron", 1}, {"microns", 1}, {"micrometer", 1}, {"micrometre", 1},
-                 {"\xc2\xb5m", 1}, {"\xce\xbcm", 1}, {"\xb5m", 1}, {"\\u00b5m", 1}, {"&#181;m", 1}, {"&#xb5;m", 1},
-                 {"nm", 1e-3}, {"mm", 1e3}, {"cm", 1e4}, {"m", 1e6}};
+    } units[] = {{"um", 1},         {"micron", 1},    {"microns", 1},   {"micrometer", 1},
+                 {"micrometre", 1}, {"\xc2\xb5m", 1}, {"\xce\xbcm", 1}, {"\xb5m", 1},
+                 {"\\u00b5m", 1},   {"&#181;m", 1},   {"&#xb5;m", 1},   {"nm", 1e-3},
+                 {"mm", 1e3},       {"cm", 1e4},      {"m", 1e6}};
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (strcasecmp(unit_name, units[i].name) == 0)
             return units[i].micrometres;
@@ -20,8 +21,9 @@ double micrometres_in(const char *unit_name) {
 }
 
 double calibration_micrometres(const calibration *scale) {
-    return scale->unit_name[0] ? micrometres_in(scale->unit_name)
-           : scale->unit == UNIT_CENTIMETRE ? micrometres_in("cm") : 0;
+    return scale->unit_name[0]              ? micrometres_in(scale->unit_name)
+           : scale->unit == UNIT_CENTIMETRE ? micrometres_in("cm")
+                                            : 0;
 }
 
 void image_free(image *picture) {

@@ -29,7 +29,8 @@ static double gaussian(const double *sigma, double z, double y, double x) {
     return exp(-sum / 2);
 }
 
-besag_status draw_gaussian(besag_context *context, const double sigma[DIMENSIONS], stencil *kernel) {
+besag_status draw_gaussian(besag_context *context, const double sigma[DIMENSIONS],
+                           stencil *kernel) {
     return draw(context, gaussian, sigma, kernel);
 }
 

@@ -2,10 +2,11 @@
  * Wolf's vector theory (1959). With k = 2 pi index / wavelength and sin(alpha) = NA / index,
  *
  *     h(r, z) = |I0|^2 + 2 |I1|^2 + |I2|^2,
- *     Im = integral from 0 to alpha of  sqrt(cos t) sin t  g_m(t) J_m(k r sin t) exp(i k z cos t) dt,
+ *     Im = integral from 0 to alpha of  sqrt(cos t) sin t  g_m(t) J_m(k r sin t) exp(i k z cos t)
+ * dt,
  *
- * where g0 = 1 + cos t, g1 = sin t and g2 = 1 - cos t. Each plane's h is tabulated along r, and then
- * averaged over the area of each pixel. */
+ * where g0 = 1 + cos t, g1 = sin t and g2 = 1 - cos t. Each plane's h is tabulated along r, and
+ * then averaged over the area of each pixel. */
 #include <math.h>
 
 #include "base/context.h"
@@ -47,7 +48,8 @@ typedef struct pupil {
 
 /* Two-point Gauss rules, on panels over which the integrand turns by about a radian. */
 static pupil pupil_new(arena *memory, const microscope *lens, const radial_table *table) {
-    const double k = 2 * M_PI * lens->index / lens->wavelength, alpha = asin(lens->na / lens->index);
+    const double k = 2 * M_PI * lens->index / lens->wavelength,
+                 alpha = asin(lens->na / lens->index);
     const double depth = (double)(table->planes - 1) * lens->spacing[AXIS_Z];
     const double turn = k * alpha * ((double)table->radii * table->step + depth * sin(alpha));
     const int64_t panels = 16 + (int64_t)fmin(turn, 1e9), nodes = 2 * panels;
@@ -96,7 +98,8 @@ static void tabulate_radius(const pupil *aperture, int64_t index, radial_table *
 static void average_pixel(const microscope *lens, const radial_table *table, int64_t y, int64_t x,
                           double *means) {
     const double *pitch = lens->spacing;
-    const int parts = (int)fmin(ceil(fmax(pitch[AXIS_Y], pitch[AXIS_X]) / table->step), MOST_SUBPIXELS);
+    const int parts =
+        (int)fmin(ceil(fmax(pitch[AXIS_Y], pitch[AXIS_X]) / table->step), MOST_SUBPIXELS);
     for (int64_t z = 0; z < table->planes; z++)
         means[z] = 0;
     for (int i = 0; i < parts; i++)
@@ -118,7 +121,8 @@ static void mirror(const double *means, int64_t y, int64_t x, stencil *kernel) {
         const int64_t row = centre[AXIS_Y] + (corner / 2 ? y : -y);
         const int64_t column = centre[AXIS_X] + (corner % 2 ? x : -x);
         for (int64_t z = 0; row < n[AXIS_Y] && column < n[AXIS_X] && z < n[AXIS_Z]; z++)
-            *stencil_at(kernel, z, row, column) = means[max64(z - centre[AXIS_Z], centre[AXIS_Z] - z)];
+            *stencil_at(kernel, z, row, column) =
+                means[max64(z - centre[AXIS_Z], centre[AXIS_Z] - z)];
     }
 }
 
@@ -140,7 +144,8 @@ besag_status draw_widefield(arena *memory, const microscope *lens, stencil *kern
         for (int64_t x = 0; x <= centre[AXIS_X]; x++) {
             average_pixel(lens, &table, y, x, means);
             mirror(means, y, x, kernel);
-            TRY(progress_report(memory->context, 0.8 + 0.2 * (double)y / (double)(centre[AXIS_Y] + 1)));
+            TRY(progress_report(memory->context,
+                                0.8 + 0.2 * (double)y / (double)(centre[AXIS_Y] + 1)));
         }
     return BESAG_OK;
 }

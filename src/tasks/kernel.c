@@ -10,17 +10,21 @@
 
 #define STRUCT besag_kernel_options
 static const besag_field option_fields[] = {
-    FIELD(sigma, BESAG_KIND_REALS, "gaussian: the standard deviation in pixels, for y and x or for each axis", RANGE(0, 0, INFINITY)),
+    FIELD(sigma, BESAG_KIND_REALS,
+          "gaussian: the standard deviation in pixels, for y and x or for each axis",
+          RANGE(0, 0, INFINITY)),
     POSITIVE(radius, AUTOMATIC, "disc: the radius in pixels"),
     POSITIVE(length, AUTOMATIC, "motion: the distance moved, in pixels"),
-    REAL(angle, AUTOMATIC, -360, 360, "motion: degrees anticlockwise from the x axis; 0 if not given"),
+    REAL(angle, AUTOMATIC, -360, 360,
+         "motion: degrees anticlockwise from the x axis; 0 if not given"),
     REAL(na, AUTOMATIC, 0.01, 2, "widefield: the objective's numerical aperture"),
     REAL(wavelength, AUTOMATIC, 100, 5000, "widefield: that of the emitted light, in nanometres"),
     REAL(index, AUTOMATIC, 1, 3,
          "widefield: the immersion's refractive index; if not given, air's up to an NA of 0.95, "
          "water's up to 1.2, and then oil's"),
     POSITIVE_REALS(spacing, "widefield: the size of a voxel along y, x or z, y, x, in micrometres"),
-    FIELD(shape, BESAG_KIND_REALS, "Pixels along each axis; 0 or none: as many as the light needs", RANGE(0, 0, BESAG_MAX_KERNEL_LENGTH)),
+    FIELD(shape, BESAG_KIND_REALS, "Pixels along each axis; 0 or none: as many as the light needs",
+          RANGE(0, 0, BESAG_MAX_KERNEL_LENGTH)),
 };
 static const besag_table options_table = TABLE(option_fields);
 #undef STRUCT
@@ -71,16 +75,18 @@ static besag_status read_family(besag_context *context, const char *name, drawin
                                                        : !isnan(*(const double *)value);
         const bool needed = lists(families[self->kind].needs, f->name);
         if (needed && !given)
-            return fail(context, BESAG_INVALID, "%s is missing, and a %s kernel needs it", f->name, name);
+            return fail(context, BESAG_INVALID, "%s is missing, and a %s kernel needs it", f->name,
+                        name);
         if (given && !needed && !lists(families[self->kind].may_have, f->name))
-            return fail(context, BESAG_INVALID, "%s is not an option of a %s kernel", f->name, name);
+            return fail(context, BESAG_INVALID, "%s is not an option of a %s kernel", f->name,
+                        name);
     }
     return BESAG_OK;
 }
 
 /* One value stands for y and x; more are those of the last axes. */
-static besag_status spread(besag_context *context, const char *name, besag_reals list, drawing *self,
-                           double values[DIMENSIONS]) {
+static besag_status spread(besag_context *context, const char *name, besag_reals list,
+                           drawing *self, double values[DIMENSIONS]) {
     if (list.count > DIMENSIONS)
         return fail(context, BESAG_INVALID, "%s has more than three values", name);
     if (list.count == 1)
@@ -95,11 +101,14 @@ static besag_status read_lens(besag_context *context, drawing *self) {
     const besag_kernel_options *options = &self->options;
     const double na = options->na, usual = na <= 0.95 ? 1 : na <= 1.2 ? 1.333 : 1.515;
     microscope *lens = &self->lens;
-    *lens = (microscope){na, options->wavelength / 1000, isnan(options->index) ? usual : options->index, {1, 1, 1}};
+    *lens = (microscope){
+        na, options->wavelength / 1000, isnan(options->index) ? usual : options->index, {1, 1, 1}};
     TRY(spread(context, "spacing", options->spacing, self, lens->spacing));
     if (na >= lens->index)
-        return fail(context, BESAG_INVALID, "na is %g, but must be below the index, which is %g", na, lens->index);
-    const double pitch = fmax(lens->spacing[AXIS_Y], lens->spacing[AXIS_X]), ring = lens->wavelength / na;
+        return fail(context, BESAG_INVALID, "na is %g, but must be below the index, which is %g",
+                    na, lens->index);
+    const double pitch = fmax(lens->spacing[AXIS_Y], lens->spacing[AXIS_X]),
+                 ring = lens->wavelength / na;
     if (pitch > 10 * ring || (self->rank == DIMENSIONS && lens->spacing[AXIS_Z] > 40 * ring / na))
         return fail(context, BESAG_INVALID,
                     "spacing makes a voxel far larger than the blur; give it in micrometres, as "
@@ -140,7 +149,8 @@ static besag_status plan(besag_context *context, const char *name,
     TRY(spread(context, "shape", self->options.shape, self, wanted));
     for (int axis = 0; axis < DIMENSIONS; axis++) {
         const double length = axis < DIMENSIONS - self->rank ? 1
-                              : wanted[axis] > 0 ? wanted[axis] : 1 + 2 * ceil(fmax(reach[axis] - 1e-9, 0));
+                              : wanted[axis] > 0             ? wanted[axis]
+                                                 : 1 + 2 * ceil(fmax(reach[axis] - 1e-9, 0));
         if (length != floor(length))
             return fail(context, BESAG_INVALID, "shape has %g, but must be whole numbers", length);
         if (length > BESAG_MAX_KERNEL_LENGTH)
@@ -198,7 +208,8 @@ besag_status besag_kernel(besag_context *context, const char *name,
     drawing self;
     TRY(progress_begin(context));
     TRY(plan(context, name, options, &self));
-    TRY(array_check_shape(context, "result", result, self.rank, self.kernel.size.n + DIMENSIONS - self.rank));
+    TRY(array_check_shape(context, "result", result, self.rank,
+                          self.kernel.size.n + DIMENSIONS - self.rank));
     if (type_is_integer(result->type))
         return fail(context, BESAG_INVALID, "result must be floating point");
     arena memory = arena_on(context);

@@ -1,5 +1,6 @@
 """Writes small valid files for the fuzzers to start from: seeds.py FOLDER."""
 
+import struct
 import sys
 from pathlib import Path
 
@@ -41,6 +42,8 @@ def main(folder):
         np.save(path("npy", f"{i}.npy"), array)
     for i, text in enumerate(TEXTS):
         path("text", f"{i}.txt").write_text(text)
+    arrays = (struct.pack(f"<32sQ{n}f", name, n, *range(n)) for name, n in [(b"a", 1), (b"b", 2)])
+    path("trained", "two.besag").write_bytes(b"besag\r\n\x1a\1\0\0\0\2\0\0\0" + b"".join(arrays))
 
 
 if __name__ == "__main__":

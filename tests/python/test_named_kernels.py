@@ -83,7 +83,9 @@ def test_a_large_aperture_gives_richards_and_wolfs_integrals():
 
 
 def test_each_plane_holds_the_same_light_even_with_large_pixels():
-    kernel = besag.kernel("widefield", na=0.5, wavelength=520, spacing=(1, 0.9, 0.9), shape=(7, 0, 0))
+    kernel = besag.kernel(
+        "widefield", na=0.5, wavelength=520, spacing=(1, 0.9, 0.9), shape=(7, 0, 0)
+    )
     assert_allclose(kernel.sum((1, 2)), 1 / 7, rtol=3e-3)
 
 
