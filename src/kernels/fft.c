@@ -174,23 +174,6 @@ static void inverse(const fft_line *line, void *data, int64_t stride, fft_work *
     transform_strided(line, true, data, stride, work);
 }
 
-INLINE void transpose(vec rows[VEC_LANES]) {
-    UNROLL
-    for (int level = 0; level < __builtin_ctz(VEC_LANES); level++) {
-        const bool within = 1 << level < LANES_16_BYTES;
-        const int step = within ? LANES_16_BYTES / 2 >> level : 1 << level;
-        UNROLL
-        for (int pair = 0; pair < VEC_LANES / 2; pair++) {
-            const int i = 2 * pair - pair % step;
-            const vec a = rows[i], b = rows[i + step];
-            rows[i] = within ? __builtin_shufflevector(a, b, FOR_LANES(LANE_ZIP, 0))
-                             : __builtin_shufflevector(a, b, FOR_LANES(LANE_DEAL, 0));
-            rows[i + step] = within ? __builtin_shufflevector(a, b, FOR_LANES(LANE_ZIP, 1))
-                                    : __builtin_shufflevector(a, b, FOR_LANES(LANE_DEAL, 1));
-        }
-    }
-}
-
 /* The scale of each frequency in a block; zero past the highest. */
 INLINE vec block_scale(const fft_rows *plan, int64_t first, double paired, double single) {
     const int64_t length = plan->line->length;
@@ -219,7 +202,7 @@ INLINE void read_pixels(const fft_rows *plan, const element *pixels, int rows, c
                 const int row = part * VEC_LANES + i;
                 square[i] = row < rows ? vec_load(pixels + row * stride + x) : vec_splat(0);
             }
-            transpose(square);
+            vec_transpose(square);
             UNROLL
             for (int i = 0; i < VEC_LANES; i++)
                 *part_of(line + x + i, part) = square[i];
@@ -237,7 +220,7 @@ INLINE void untangle(const fft_places *places, const cvec *line, int set, int pa
         square[i] = set == 0 ? (part == 0 ? z->re + mirror->re : z->im - mirror->im)
                              : (part == 0 ? z->im + mirror->im : mirror->re - z->re);
     }
-    transpose(square);
+    vec_transpose(square);
     UNROLL
     for (int i = 0; i < VEC_LANES; i++)
         if (set * VEC_LANES + i < rows)
@@ -278,7 +261,7 @@ INLINE void tangle(const fft_places *places, const cvec *block, int side, int pa
         square[i] =
             part == 0 ? a.re * scale.re + b.im * imaginary : b.re * scale.re + a.im * imaginary;
     }
-    transpose(square);
+    vec_transpose(square);
     UNROLL
     for (int i = 0; i < VEC_LANES; i++)
         *part_of(line + places[i].side[side], part) = square[i];
@@ -291,7 +274,7 @@ INLINE void write_pixels(cvec *line, int64_t width, int rows, int64_t stride, el
             UNROLL
             for (int i = 0; i < VEC_LANES; i++)
                 square[i] = *part_of(line + x + i, part);
-            transpose(square);
+            vec_transpose(square);
             UNROLL
             for (int i = 0; i < VEC_LANES; i++)
                 if (part * VEC_LANES + i < rows)
