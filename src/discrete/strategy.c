@@ -14,19 +14,24 @@ static besag_status bound_by_floor(search *self) {
 }
 
 /* A method with no bound of its own borrows one, if there is a gap to meet. */
-static besag_status prepare_descent(search *self, workshop *tools) {
-    TRY(bound_by_floor(self));
-    TRY(find_feasible(self));
+static besag_status borrow_bound(search *self, workshop *tools) {
     if (isnan(self->options.gap) || search_is_settled(self))
         return BESAG_OK;
     return pass_messages(self, tools, GOAL_BOUND);
+}
+
+static besag_status prepare_descent(search *self, workshop *tools) {
+    TRY(bound_by_floor(self));
+    TRY(find_feasible(self));
+    return borrow_bound(self, tools);
 }
 
 /* Unless the table is a metric, expansion may miss even a change to one node. */
 static besag_status expand_fully(search *self, workshop *tools) {
     const besag_model *model = self->model;
     TRY(expand(self, tools));
-    const bool metric = model->table.truncated && model->table.quadratic == 0 && model->weights.lowest >= 0;
+    const bool metric =
+        model->table.truncated && model->table.quadratic == 0 && model->weights.lowest >= 0;
     return metric ? BESAG_OK : iterate_modes(self);
 }
 
@@ -77,7 +82,8 @@ static besag_status choose_and_combine(search *self, workshop *tools) {
         self->method = BESAG_METHOD_CUT;
         return cut_in_layers(self);
     }
-    const bool worth_polishing = model->nodes * model->labels <= CHEAP_TO_POLISH || !isnan(self->options.gap);
+    const bool worth_polishing =
+        model->nodes * model->labels <= CHEAP_TO_POLISH || !isnan(self->options.gap);
     return worth_polishing ? expand_fully(self, tools) : BESAG_OK;
 }
 
@@ -103,6 +109,7 @@ static besag_status run_method(search *self, workshop *tools) {
         TRY(pass_messages(self, tools, GOAL_TRWS));
         return find_feasible(self);
     case BESAG_METHOD_BP:
+        TRY(borrow_bound(self, tools));
         TRY(pass_messages(self, tools, GOAL_BP));
         return find_feasible(self);
     default:

@@ -1,9 +1,9 @@
 /* When to pass which messages.
  *
  * TRW-S (Kolmogorov 2006) visits the nodes in order and then in reverse. Each node gives a share of
- * its belief to each edge ahead, one over the number of chains through it, and the passes then yield
- * a lower bound that never falls. Max-product belief propagation is the same with a share of 1. It
- * settles on a labelling quickly, but on a poor one, and has no bound.
+ * its belief to each edge ahead, one over the number of chains through it, and the passes then
+ * yield a lower bound that never falls. Max-product belief propagation is the same with a share
+ * of 1. It settles on a labelling quickly, but on a poor one, and has no bound.
  *
  * The annealed schedule takes its bound from TRW-S while that rises quickly, and then moves the
  * shares part of the way to 1, which sharpens the beliefs that TRW-S has nearly found. If a gap
@@ -16,6 +16,7 @@ enum {
     RAMP = 24,     /* iterations over which the boost rises */
     PATIENCE = 24, /* iterations over which a stall is judged */
     WARM_ITERATIONS = 2,
+    MOST_QUICK_ITERATIONS = 1000, /* an infeasible model's bound may rise for ever */
 };
 
 /* A boost of 0.4 takes a 4-connected grid's share from 0.5 to 0.7. */
@@ -25,7 +26,7 @@ typedef struct scheduler {
     search *owner;
     workshop *tools;
     bool folded;   /* the grid's messages are in use, and not the graph's */
-    double floor;  /* the bound that needs no messages; progress is measured from here */
+    double floor;  /* the bound that needs no messages, which they may never reach */
     double bound;  /* from the last pass without a boost */
     double effort; /* from 1 for a large model up to 8 for a small one, where time is cheap */
 } scheduler;
@@ -33,8 +34,10 @@ typedef struct scheduler {
 static besag_status pass(scheduler *self, bool backward, double boost) {
     search *owner = self->owner;
     double bound;
-    TRY(self->folded ? grid_passer_pass(&self->tools->grid_messages, &owner->guard, backward, boost, &bound)
-                     : graph_passer_pass(&self->tools->graph_messages, &owner->guard, backward, boost, &bound));
+    TRY(self->folded
+            ? grid_passer_pass(&self->tools->grid_messages, &owner->guard, backward, boost, &bound)
+            : graph_passer_pass(&self->tools->graph_messages, &owner->guard, backward, boost,
+                                &bound));
     if (boost > 0 && bound < INFINITY)
         return BESAG_OK;
     self->bound = bound;
@@ -52,8 +55,9 @@ static besag_status decode(scheduler *self) {
     search *owner = self->owner;
     if (owner->bound == INFINITY)
         return BESAG_OK;
-    TRY(self->folded ? grid_passer_decode(&self->tools->grid_messages, &owner->guard, owner->candidate)
-                     : graph_passer_decode(&self->tools->graph_messages, &owner->guard, owner->candidate));
+    TRY(self->folded
+            ? grid_passer_decode(&self->tools->grid_messages, &owner->guard, owner->candidate)
+            : graph_passer_decode(&self->tools->graph_messages, &owner->guard, owner->candidate));
     return search_offer(owner);
 }
 
@@ -65,12 +69,12 @@ static bool is_limited(const search *owner) {
 
 /* TRW-S until an iteration raises the bound by less than this part of all that it has risen. */
 static besag_status raise_bound_quickly(scheduler *self, double tolerance, bool wants_labels) {
-    for (int64_t i = 0; search_next_iteration(self->owner); i++) {
+    for (int64_t i = 0; i < MOST_QUICK_ITERATIONS && search_next_iteration(self->owner); i++) {
         const double before = i ? self->bound : -INFINITY;
         TRY(iterate(self, 0));
         if (wants_labels && is_limited(self->owner) && i % DECODE_EVERY == 0)
             TRY(decode(self));
-        if (!(self->bound - before > tolerance * (self->bound - self->floor)))
+        if (!(self->bound - before > tolerance * fabs(self->bound - self->floor)))
             break;
     }
     return BESAG_OK;
@@ -96,11 +100,14 @@ static besag_status run_to_a_stall(scheduler *self, double boost) {
             TRY(decode(self));
         if (i % PATIENCE)
             continue;
-        const double gain = (energy == owner->energy ? 0 : energy - owner->energy) + (boost ? 0 : self->bound - bound);
-        const double enough = isnan(owner->options.gap) || boost || owner->energy == INFINITY
-                ? 1e-3 / self->effort * (fmin(owner->energy, boost ? INFINITY : self->bound) - self->floor)
+        const double gain = (energy == owner->energy ? 0 : energy - owner->energy) +
+                            (boost ? 0 : self->bound - bound);
+        const double enough =
+            isnan(owner->options.gap) || boost || owner->energy == INFINITY
+                ? 1e-3 / self->effort *
+                      (fmin(owner->energy, boost ? INFINITY : self->bound) - self->floor)
                 : 0.02 * (owner->energy - self->bound);
-        if (!(gain > enough))
+        if (!(gain > fabs(enough)))
             break;
         energy = owner->energy;
         bound = self->bound;
@@ -117,7 +124,8 @@ static besag_status choose_messages(scheduler *self, message_goal goal, bool *wa
     if (!grid->ready && !graph->ready) {
         bool forest;
         TRY(model_is_forest(guard, model, &forest));
-        const bool folds = !forest && model_is_plain_grid(model) && model->nodes >= SMALLEST_FOLDED_GRID;
+        const bool folds =
+            !forest && model_is_plain_grid(model) && model->nodes >= SMALLEST_FOLDED_GRID;
         if (folds)
             TRY(grid_passer_start(grid, guard, model, BESAG_INT16));
         if (folds && !grid->ready)
@@ -129,7 +137,8 @@ static besag_status choose_messages(scheduler *self, message_goal goal, bool *wa
     self->folded = grid->ready;
     /* A graph's messages may hold infinities that new unary costs no longer justify. */
     const bool hard = model->table.range.infinite || model->weights.infinite;
-    *warm = self->tools->warm == goal && !hard && self->tools->repainted <= model->nodes / 16 && (self->folded || !graph->forest);
+    *warm = self->tools->warm == goal && !hard && self->tools->repainted <= model->nodes / 16 &&
+            (self->folded || !graph->forest);
     self->tools->warm = GOAL_NONE;
     self->tools->repainted = 0;
     if (!self->folded) {
@@ -158,7 +167,8 @@ static besag_status close_gap(scheduler *self) {
     TRY(run_to_a_stall(self, 0));
     TRY(anneal(self, 4 * RAMP, LAST_BOOST));
     /* Rounding costs the bound about a quantum at each node. */
-    if (search_is_settled(owner) || owner->gave_up || !self->folded || grid->costs.type != BESAG_INT16 ||
+    if (search_is_settled(owner) || owner->gave_up || !self->folded ||
+        grid->costs.type != BESAG_INT16 ||
         owner->energy - owner->bound > 4 * (double)owner->model->nodes / grid->costs.scale)
         return BESAG_OK;
     TRY(grid_passer_start(grid, &owner->guard, owner->model, BESAG_INT32));
