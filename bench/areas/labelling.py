@@ -124,8 +124,12 @@ def cuts(bench, picture):
         ("Grid, strong smoothing", 400, FOUR),
         ("Grid, 8 neighbours", 200, EIGHT),
     ]:
-        yield from versus(bench, label, on_grid(picture, USUAL, 2, strength, offsets), peers.grid_cut)
-    yield from versus(bench, "Grid, real costs", made_real(on_grid(picture, USUAL, 2, 400)), peers.grid_cut)
+        yield from versus(
+            bench, label, on_grid(picture, USUAL, 2, strength, offsets), peers.grid_cut
+        )
+    yield from versus(
+        bench, "Grid, real costs", made_real(on_grid(picture, USUAL, 2, 400)), peers.grid_cut
+    )
     for label, colours, pairs in graphs(picture, 100_000):
         yield from versus(bench, label, on_graph(colours, pairs, 2, 60), peers.graph_cut)
 
@@ -134,12 +138,18 @@ def many_labels(bench, picture):
     methods = "auto", "expansion"
     yield from versus(bench, "Grid", on_grid(picture, USUAL, 16, 12), peers.grid_expansion, methods)
     for label, colours, pairs in graphs(picture, 20_000):
-        yield from versus(bench, label, on_graph(colours, pairs, 16, 12), peers.graph_expansion, methods)
+        yield from versus(
+            bench, label, on_graph(colours, pairs, 16, 12), peers.graph_expansion, methods
+        )
 
 
 def made_real(problem):
     unary, pairwise, weights = problem
-    return np.float32(unary * np.pi), pairwise, {k: np.float32(w * np.pi) for k, w in weights.items()}
+    return (
+        np.float32(unary * np.pi),
+        pairwise,
+        {k: np.float32(w * np.pi) for k, w in weights.items()},
+    )
 
 
 def large_grids(bench, picture):
@@ -153,7 +163,12 @@ def large_grids(bench, picture):
         one, two = (bench.python(from_model, problem, threads=count) for count in (1, 2))
         work = (one.peak_bytes - one.result.nbytes) / one.result.size / unit
         speed = two.missing or page.ratio(one.seconds / two.seconds)
-        yield [label, page.duration(one.seconds), speed, f"{work:.1f} a node" + " and label" * (unit > 1)]
+        yield [
+            label,
+            page.duration(one.seconds),
+            speed,
+            f"{work:.1f} a node" + " and label" * (unit > 1),
+        ]
 
 
 def strokes(bench, picture):

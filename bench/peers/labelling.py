@@ -13,7 +13,9 @@ def _cut(unary, count, add_edges):
     import maxflow
 
     def run():
-        graph = (maxflow.GraphFloat if unary.dtype.kind == "f" else maxflow.GraphInt)(unary.size // 2, count)
+        graph = (maxflow.GraphFloat if unary.dtype.kind == "f" else maxflow.GraphInt)(
+            unary.size // 2, count
+        )
         nodes = graph.add_grid_nodes(unary.shape[:-1])
         add_edges(graph, nodes)
         graph.add_grid_tedges(nodes, unary[..., 1], unary[..., 0])

@@ -16,7 +16,8 @@ typedef struct solution {
 /* With the fewest digits that read back as the same number. */
 static void print_number(FILE *stream, const char *before, double value) {
     char text[32];
-    for (int digits = value < 1e17 && value == (double)(int64_t)value ? 17 : 15; digits <= 17; digits++) {
+    for (int digits = value < 1e17 && value == (double)(int64_t)value ? 17 : 15; digits <= 17;
+         digits++) {
         snprintf(text, sizeof text, "%.*g", digits, value);
         if (strtod(text, NULL) == value)
             break;
@@ -48,7 +49,8 @@ static bool write_cut(FILE *stream, const void *content, failure *why) {
 static bool read_network(job *task, besag_network **network) {
     bytes text = {0};
     const bool ok = file_read(job_word(task, "network"), &text, &task->why) &&
-                    job_check(task, besag_dimacs_parse(task->context, (const char *)text.data, text.size, network));
+                    job_check(task, besag_dimacs_parse(task->context, (const char *)text.data,
+                                                       text.size, network));
     free(text.data);
     return ok;
 }
@@ -62,7 +64,8 @@ static bool solve(job *task, solution *found, bool wants_flows) {
     const besag_array flows = besag_array_view(found->flows, BESAG_FLOAT64, 1, arcs);
     besag_maxflow_report *report = task->report;
     if (!found->source_side || !found->flows ||
-        !job_check(task, besag_maxflow(task->context, network, &side, wants_flows ? &flows : NULL, report)))
+        !job_check(task, besag_maxflow(task->context, network, &side, wants_flows ? &flows : NULL,
+                                       report)))
         return false;
     found->value = report->value;
     return true;
@@ -90,9 +93,12 @@ const command maxflow_command = {
     .examples = "besag maxflow network.max\n"
                 "# Also write the flow on each arc, and the nodes on the source's side\n"
                 "besag maxflow network.max -o network.sol --cut source-side.txt\n",
-    .arguments = {{"network", "NETWORK", "A DIMACS file, or - for standard input", .positional = true, .required = true},
-                  {"output", "FILE", "Where to write the flows, as a DIMACS solution", .letter = 'o'},
-                  {"cut", "FILE", "Where to list the nodes on the source's side of the cut", .letter = 0}},
+    .arguments = {{"network", "NETWORK", "A DIMACS file, or - for standard input",
+                   .positional = true, .required = true},
+                  {"output", "FILE", "Where to write the flows, as a DIMACS solution",
+                   .letter = 'o'},
+                  {"cut", "FILE", "Where to list the nodes on the source's side of the cut",
+                   .letter = 0}},
     .report = besag_maxflow_report_table,
     .run = run,
 };

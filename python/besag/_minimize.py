@@ -1,6 +1,5 @@
 """Energy minimisation."""
 
-
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager

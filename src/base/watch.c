@@ -51,6 +51,6 @@ static void clear_piece(void *job, int64_t task, int worker) {
 }
 
 besag_status watch_clear(watch *self, void *memory, int64_t bytes) {
-    return watch_run(self, pool_workers(self->context, bytes / 64), divide_up(bytes, CLEARED_PER_TASK),
-                     clear_piece, &(clear_job){memory, bytes});
+    return watch_run(self, pool_workers(self->context, bytes / 64),
+                     divide_up(bytes, CLEARED_PER_TASK), clear_piece, &(clear_job){memory, bytes});
 }

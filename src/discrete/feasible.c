@@ -8,11 +8,11 @@ enum { MOST_WASTED_STEPS = 1 << 29 };
 
 typedef struct domains {
     search *owner;
-    bool *out;       /* for each node and label */
-    int32_t *left;   /* how many labels each node still has */
-    int64_t *trail;  /* what has been ruled out, in order */
+    bool *out;      /* for each node and label */
+    int32_t *left;  /* how many labels each node still has */
+    int64_t *trail; /* what has been ruled out, in order */
     int64_t length;
-    int32_t *stack;  /* nodes whose neighbours are to be checked */
+    int32_t *stack; /* nodes whose neighbours are to be checked */
     int64_t depth;
     bool *stacked;
     int64_t steps;
@@ -73,7 +73,8 @@ static int32_t preferred(const domains *self, int64_t node) {
     const bool *out = self->out + node * model->labels;
     int32_t best = self->owner->best->labels[node];
     for (int32_t label = 0; out[self->owner->best->labels[node]] && label < model->labels; label++)
-        if (!out[label] && (out[best] || model_unary(model, node, label) < model_unary(model, node, best)))
+        if (!out[label] &&
+            (out[best] || model_unary(model, node, label) < model_unary(model, node, best)))
             best = label;
     return best;
 }

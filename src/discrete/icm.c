@@ -24,7 +24,8 @@ static besag_status sweep(search *self, const sweeper *tools, bool *changed) {
         for (int32_t i = 0; i < degree; i++)
             tools->routes[i] = route_of(&self->links[i]);
         const stop here = {.node = node, .degree = degree, .routes = tools->routes};
-        const int32_t label = tools->kernels->best_label(&tools->graph, &here, labels, tools->scratch);
+        const int32_t label =
+            tools->kernels->best_label(&tools->graph, &here, labels, tools->scratch);
         if (label != labels[node]) {
             labels[node] = label;
             ledger_touch(&self->best->books, node);

@@ -23,7 +23,7 @@ typedef struct workshop {
     grid_passer grid_messages;
     message_goal warm; /* what those messages were last run to the end for */
     int64_t repainted; /* nodes whose unary costs have changed since then */
-    double bound; /* the last one, less what those changes may have taken from it */
+    double bound;      /* the last one, less what those changes may have taken from it */
 } workshop;
 
 /* For two labels: exact if the pairs are submodular, and otherwise QPBO. */
@@ -43,7 +43,7 @@ besag_status expand(search *self, workshop *tools);
 besag_status swap_labels(search *self, workshop *tools);
 besag_status iterate_modes(search *self);
 
-besag_status pass_messages(search *self, workshop *tools, message_goal goal);
+besag_status pass_messages(search *owner, workshop *tools, message_goal goal);
 
 /* If the best energy is infinite, looks for a finite one or a proof that there is none. */
 besag_status find_feasible(search *self);

@@ -5,7 +5,8 @@
 #include "base/table.h"
 #include "discrete/strategy.h"
 
-static const char *const method_names[] = {"auto", "cut", "expansion", "swap", "trws", "bp", "icm", NULL};
+static const char *const method_names[] = {"auto", "cut", "expansion", "swap",
+                                           "trws", "bp",  "icm",       NULL};
 
 #define STRUCT besag_minimize_options
 static const besag_field option_fields[] = {
@@ -128,7 +129,8 @@ static besag_status read_request(besag_context *context, const besag_model *mode
     TRY(options_read(context, &options_table, options, &call->options));
     TRY(labels_check_shape(context, model, "labels", call->labels));
     if ((double)(model->labels - 1) > most_held_by(call->labels->type))
-        return fail(context, BESAG_INVALID, "labels has a type too narrow for %" PRId64 " labels", model->labels);
+        return fail(context, BESAG_INVALID, "labels has a type too narrow for %" PRId64 " labels",
+                    model->labels);
     return BESAG_OK;
 }
 
@@ -145,7 +147,8 @@ static besag_stop reason_to_stop(const search *self) {
 /* A bad start leaves a lasting solver's labels as they were. */
 static besag_status read_start(search *self, const besag_array *start) {
     incumbent *best = self->best;
-    int32_t *labels = best->exists ? arena_take(self->memory, self->model->nodes, sizeof *labels) : best->labels;
+    int32_t *labels =
+        best->exists ? arena_take(self->memory, self->model->nodes, sizeof *labels) : best->labels;
     TRY(self->memory->status);
     TRY(labels_read(self->guard.context, self->model, "start", start, labels));
     memmove(best->labels, labels, (size_t)self->model->nodes * sizeof *labels);
@@ -171,11 +174,17 @@ static besag_status run_search(besag_solver *solver, const request *call, search
 static besag_status deliver(besag_context *context, const search *self,
                             besag_minimize_report *users_report) {
     arena memory = arena_on(context);
-    besag_minimize_report report = {sizeof report, reason_to_stop(self), self->method, self->energy,
-        self->bound, self->iterations, .seconds = system_seconds() - self->began};
+    besag_minimize_report report = {sizeof report,
+                                    reason_to_stop(self),
+                                    self->method,
+                                    self->energy,
+                                    self->bound,
+                                    self->iterations,
+                                    .seconds = system_seconds() - self->began};
     besag_reals *lists[] = {&report.times, &report.energies, &report.lower_bounds};
     for (int i = 0; i < 3; i++)
-        *lists[i] = (besag_reals){self->recorded, arena_copy(&memory, self->history[i], self->recorded, sizeof(double))};
+        *lists[i] = (besag_reals){
+            self->recorded, arena_copy(&memory, self->history[i], self->recorded, sizeof(double))};
     const besag_status status = memory.status;
     if (status == BESAG_OK)
         report_deliver(users_report, &report, &memory);
@@ -187,7 +196,8 @@ static besag_status solver_run(besag_context *context, besag_solver *solver, con
                                besag_minimize_report *report) {
     besag_context *keeper = kept_enter(&solver->life, context);
     arena memory = arena_on(keeper);
-    search self = {solver->model, call->options, watch_on(keeper), &memory, call->began, .best = &solver->best};
+    search self = {solver->model, call->options, watch_on(keeper),
+                   &memory,       call->began,   .best = &solver->best};
     besag_status status = kept_leave(&solver->life, context, run_search(solver, call, &self));
     if (status == BESAG_OK)
         status = deliver(context, &self, report);
@@ -216,7 +226,8 @@ besag_status besag_minimize(besag_context *context, const besag_model *model,
     TRY(read_request(context, model, options, &call));
     const bool in_place = labels->type == BESAG_INT32 && array_is_contiguous(labels);
     besag_solver *solver;
-    besag_status status = solver_new(context, model, false, in_place ? labels->data : NULL, &solver);
+    besag_status status =
+        solver_new(context, model, false, in_place ? labels->data : NULL, &solver);
     if (status == BESAG_OK)
         status = solver_run(context, solver, &call, report);
     besag_solver_free(solver);
@@ -231,7 +242,10 @@ static void write_unary(besag_solver *self, int64_t node, const double *costs) {
     for (int64_t label = 0; label < model_cardinality(model, node); label++)
         if (costs[label] < INFINITY)
             change = fmin(change, costs[label] - model_unary(model, node, label));
-    tools->bound = isfinite(tools->bound) && isfinite(change) ? sum_less_rounding(tools->bound + change, fabs(tools->bound) + fabs(change), 0) : -INFINITY;
+    tools->bound =
+        isfinite(tools->bound) && isfinite(change)
+            ? sum_less_rounding(tools->bound + change, fabs(tools->bound) + fabs(change), 0)
+            : -INFINITY;
     tools->repainted++;
     if (tools->grid.reusable)
         grid_cut_update(&tools->grid, node, -1);

@@ -57,5 +57,6 @@ besag_status search_raise_bound(search *self, double bound);
 bool search_is_proved(const search *self);
 bool search_is_settled(const search *self);
 
-/* Counts an iteration and returns true, unless the search is settled or the iterations are spent. */
+/* Counts an iteration and returns true, unless the search is settled or the iterations are spent.
+ */
 bool search_next_iteration(search *self);

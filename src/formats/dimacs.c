@@ -6,8 +6,8 @@
  *     n NODE t
  *     a TAIL HEAD CAPACITY
  *
- * Letter case, line ends, blank lines, and a title above the problem line make no difference, nor do
- * commas and semicolons between the fields. */
+ * Letter case, line ends, blank lines, and a title above the problem line make no difference, nor
+ * do commas and semicolons between the fields. */
 #include <besag/maxflow.h>
 
 #include <inttypes.h>
@@ -121,7 +121,8 @@ static double number_in(word field) {
         exponent = clamp64(strtol(text + length, &stop, 10), -9999, 9999);
         at = *stop ? at : end;
     }
-    snprintf(text + length, sizeof text - (size_t)length, "e%" PRId64, exponent - max64(decimals, 0));
+    snprintf(text + length, sizeof text - (size_t)length, "e%" PRId64,
+             exponent - max64(decimals, 0));
     return digits > 0 && at == end ? strtod(text, NULL) : NAN;
 }
 
@@ -129,8 +130,9 @@ static besag_status read_whole(parser *self, word field, const char *what, int64
                                int64_t highest, int64_t *result) {
     const double value = number_in(field);
     if (!(value >= (double)lowest && value <= (double)highest && value == floor(value)))
-        return COMPLAIN(self, BESAG_INVALID, "%s is \"%.*s\", but must be from %" PRId64 " to %" PRId64,
-                        what, QUOTED(field), lowest, highest);
+        return COMPLAIN(self, BESAG_INVALID,
+                        "%s is \"%.*s\", but must be from %" PRId64 " to %" PRId64, what,
+                        QUOTED(field), lowest, highest);
     *result = (int64_t)value;
     return BESAG_OK;
 }
@@ -154,9 +156,11 @@ static besag_status read_problem(parser *self) {
     if (self->nodes >= 0)
         return COMPLAIN(self, BESAG_INVALID, "%s", "this is a second problem line");
     if (self->count > 1 && !says(self->fields[1], "max"))
-        return COMPLAIN(self, BESAG_INVALID, "the problem is \"%.*s\", but must be \"max\"", QUOTED(self->fields[1]));
+        return COMPLAIN(self, BESAG_INVALID, "the problem is \"%.*s\", but must be \"max\"",
+                        QUOTED(self->fields[1]));
     TRY(expect_fields(self, 4, "p max NODES ARCS"));
-    TRY(read_whole(self, self->fields[2], "the number of nodes", 2, BESAG_MAX_VARIABLES, &self->nodes));
+    TRY(read_whole(self, self->fields[2], "the number of nodes", 2, BESAG_MAX_VARIABLES,
+                   &self->nodes));
     TRY(read_whole(self, self->fields[3], "the number of arcs", 0, BESAG_MAX_EDGES, &self->arcs));
     /* An arc takes at least 8 bytes of text with its line end, whatever the line declares. */
     const int64_t room = min64(self->arcs, (self->end - self->next) / 8 + 1);
@@ -170,7 +174,8 @@ static besag_status read_terminal(parser *self) {
     TRY(expect_fields(self, 3, "n NODE s|t"));
     const bool is_source = says(self->fields[2], "s");
     if (!is_source && !says(self->fields[2], "t"))
-        return COMPLAIN(self, BESAG_INVALID, "the node is marked \"%.*s\", but must be s or t", QUOTED(self->fields[2]));
+        return COMPLAIN(self, BESAG_INVALID, "the node is marked \"%.*s\", but must be s or t",
+                        QUOTED(self->fields[2]));
     besag_network *network = self->network;
     int64_t node, *terminal = is_source ? &network->source : &network->sink;
     TRY(read_node(self, self->fields[1], &node));
@@ -185,13 +190,15 @@ static besag_status read_terminal(parser *self) {
 static besag_status read_arc(parser *self) {
     TRY(expect_fields(self, 4, "a TAIL HEAD CAPACITY"));
     if (self->arcs_read == self->arcs)
-        return COMPLAIN(self, BESAG_INVALID, "the problem line declares only %" PRId64 " arcs", self->arcs);
+        return COMPLAIN(self, BESAG_INVALID, "the problem line declares only %" PRId64 " arcs",
+                        self->arcs);
     int64_t tail, head;
     TRY(read_node(self, self->fields[1], &tail));
     TRY(read_node(self, self->fields[2], &head));
     const double capacity = number_in(self->fields[3]);
     if (!(capacity >= 0))
-        return COMPLAIN(self, BESAG_INVALID, "the capacity is \"%.*s\", but must be a number of at least 0",
+        return COMPLAIN(self, BESAG_INVALID,
+                        "the capacity is \"%.*s\", but must be a number of at least 0",
                         QUOTED(self->fields[3]));
     self->tails[self->arcs_read] = (int32_t)tail;
     self->heads[self->arcs_read] = (int32_t)head;
@@ -206,7 +213,8 @@ static besag_status read_statement(parser *self) {
         return read_problem(self);
     if (self->nodes < 0) {
         if ((is_arc || is_terminal) && self->count > 2 && is_digit(self->fields[1].text[0]))
-            return COMPLAIN(self, BESAG_INVALID, "%s", "the line \"p max NODES ARCS\" must come before this");
+            return COMPLAIN(self, BESAG_INVALID, "%s",
+                            "the line \"p max NODES ARCS\" must come before this");
         return BESAG_OK;
     }
     if (!is_arc && !is_terminal)
@@ -220,7 +228,8 @@ static besag_status parse(parser *self) {
     if (self->end - self->next >= 3 && memcmp(self->next, "\xef\xbb\xbf", 3) == 0)
         self->next += 3;
     if (memchr(self->next, 0, (size_t)(self->end - self->next)))
-        return fail(self->context, BESAG_INVALID, "this is not plain text; unpack it, or save it as UTF-8");
+        return fail(self->context, BESAG_INVALID,
+                    "this is not plain text; unpack it, or save it as UTF-8");
     for (watch guard = watch_on(self->context); self->next < self->end;) {
         read_line(self);
         if (self->count > 0)
@@ -230,10 +239,12 @@ static besag_status parse(parser *self) {
     if (self->nodes < 0)
         return fail(self->context, BESAG_INVALID, "there is no line \"p max NODES ARCS\"");
     if (self->arcs_read < self->arcs)
-        return COMPLAIN(self, BESAG_INVALID, "the text ends after %" PRId64 " of its %" PRId64 " arcs",
-                        self->arcs_read, self->arcs);
+        return COMPLAIN(self, BESAG_INVALID,
+                        "the text ends after %" PRId64 " of its %" PRId64 " arcs", self->arcs_read,
+                        self->arcs);
     if (network->source < 0 || network->sink < 0)
-        return fail(self->context, BESAG_INVALID, "there is no line \"n NODE %s\"", network->source < 0 ? "s" : "t");
+        return fail(self->context, BESAG_INVALID, "there is no line \"n NODE %s\"",
+                    network->source < 0 ? "s" : "t");
     network->tails = besag_array_view(self->tails, BESAG_INT32, 1, &self->arcs);
     network->heads = besag_array_view(self->heads, BESAG_INT32, 1, &self->arcs);
     network->capacities = besag_array_view(self->capacities, BESAG_FLOAT64, 1, &self->arcs);
@@ -249,8 +260,9 @@ besag_status besag_dimacs_parse(besag_context *context, const char *text, size_t
     parsed_network *result = kept_new(context, sizeof *result);
     if (!result)
         return BESAG_LIMIT;
-    parser self = {kept_enter(&result->life, context), &result->life.memory, text, text + length,
-                   .network = &result->network, .nodes = -1, .arcs = -1};
+    parser self = {
+        kept_enter(&result->life, context), &result->life.memory, text,      text + length,
+        .network = &result->network,        .nodes = -1,          .arcs = -1};
     const besag_status status = kept_leave(&result->life, context, parse(&self));
     if (status == BESAG_OK)
         *network = &result->network;

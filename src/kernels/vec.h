@@ -205,15 +205,17 @@ INLINE element vec_least(vec value) {
 /* For two vectors that lie side by side, the one that starts this many lanes into the first, from 1
  * to VEC_LANES - 1. Unlike a load, it does not stall after a store. */
 #if VEC_BYTES == 16 && defined(X86)
-#define VEC_BETWEEN(first, second, lanes)                             \
+#define VEC_BETWEEN(first, second, lanes)                            \
     ((vec)(_mm_srli_si128((__m128i)(first), (lanes)*ELEMENT_BYTES) | \
            _mm_slli_si128((__m128i)(second), 16 - (lanes)*ELEMENT_BYTES)))
 #elif VEC_BYTES == 32
 #define MIDDLE(first, second) _mm256_permute2x128_si256((__m256i)(first), (__m256i)(second), 0x21)
-#define VEC_BETWEEN(first, second, lanes)                                                          \
-    ((vec)((lanes)*ELEMENT_BYTES < 16                                                              \
-               ? _mm256_alignr_epi8(MIDDLE(first, second), (__m256i)(first), (lanes)*ELEMENT_BYTES % 16) \
-               : _mm256_alignr_epi8((__m256i)(second), MIDDLE(first, second), (lanes)*ELEMENT_BYTES % 16)))
+#define VEC_BETWEEN(first, second, lanes)                                     \
+    ((vec)((lanes)*ELEMENT_BYTES < 16                                         \
+               ? _mm256_alignr_epi8(MIDDLE(first, second), (__m256i)(first),  \
+                                    (lanes)*ELEMENT_BYTES % 16)               \
+               : _mm256_alignr_epi8((__m256i)(second), MIDDLE(first, second), \
+                                    (lanes)*ELEMENT_BYTES % 16)))
 #else
 #define VEC_BETWEEN(first, second, lanes) \
     __builtin_shufflevector(first, second, FOR_LANES(LANE_PLUS, lanes))

@@ -45,7 +45,9 @@ class Problem:
 def graph(unary, edges, tables, weights=1):
     unary, edges, tables = np.asarray(unary), np.reshape(edges, (-1, 2)), np.asarray(tables)
     each = np.broadcast_to(weights, len(edges))
-    return Problem(unary, edges, tables, each, lambda: besag.Model.graph(unary, edges, tables, weights))
+    return Problem(
+        unary, edges, tables, each, lambda: besag.Model.graph(unary, edges, tables, weights)
+    )
 
 
 def grid(unary, table, weights):
@@ -53,7 +55,12 @@ def grid(unary, table, weights):
     edges, each = [], []
     for offset, weight in weights.items():
         ends = [
-            numbers[tuple(slice(max(0, -k), max(0, n - max(0, k))) for k, n in zip(step, numbers.shape, strict=True))]
+            numbers[
+                tuple(
+                    slice(max(0, -k), max(0, n - max(0, k)))
+                    for k, n in zip(step, numbers.shape, strict=True)
+                )
+            ]
             for step in (offset, np.negative(offset))
         ]
         edges.append(np.stack(ends, -1).reshape(-1, 2))
@@ -85,7 +92,9 @@ OFFSETS = {
 
 
 def random_weights(rng, kind, shape, offsets, highest=10):
-    return {k: costs(rng, kind, np.maximum(np.subtract(shape, np.abs(k)), 0), highest) for k in offsets}
+    return {
+        k: costs(rng, kind, np.maximum(np.subtract(shape, np.abs(k)), 0), highest) for k in offsets
+    }
 
 
 def random_grid(rng, kind, shape, table, count=None):

@@ -41,7 +41,14 @@ def test_a_network_of_many_layers():
     tails = np.r_[tails, [source] * width, source - 1 - row]
     heads = np.r_[heads, row, [sink] * width]
     capacities = rng.integers(1, 10**4, len(tails))
-    check(besag.maxflow(tails, heads, capacities, source, sink), tails, heads, capacities, source, sink)
+    check(
+        besag.maxflow(tails, heads, capacities, source, sink),
+        tails,
+        heads,
+        capacities,
+        source,
+        sink,
+    )
 
 
 def test_infinite_capacities_and_no_arcs():

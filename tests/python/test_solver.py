@@ -45,7 +45,9 @@ def test_each_method_follows_strokes(method, on_grid):
     assert first.energy == besag.minimize(model, method=method).energy
     for label in range(4):
         where = stroke(rng, model.shape)
-        problem = paint(solver, problem, model.shape, where, np.where(np.arange(6) == label, 0, np.inf))
+        problem = paint(
+            solver, problem, model.shape, where, np.where(np.arange(6) == label, 0, np.inf)
+        )
         fresh = besag.minimize(problem.build())
         result = check(problem, solver.minimize(method=method))
         assert (result.labels[where] == label).all()
@@ -67,7 +69,15 @@ def test_it_recovers_from_infeasible_costs_and_from_interruption():
 
 @pytest.mark.parametrize(
     "where",
-    [np.eye(4, 5, dtype=bool), np.s_[1:3, ::2], 2, (-1, -2), ([0, 3], [1, 1]), np.s_[..., 0], np.s_[:0]],
+    [
+        np.eye(4, 5, dtype=bool),
+        np.s_[1:3, ::2],
+        2,
+        (-1, -2),
+        ([0, 3], [1, 1]),
+        np.s_[..., 0],
+        np.s_[:0],
+    ],
 )
 def test_where_is_a_numpy_index(where):
     rng = np.random.default_rng(3)

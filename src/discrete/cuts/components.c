@@ -24,7 +24,8 @@ static besag_status explore(network *self, watch *guard, int32_t node, int32_t f
             continue;
         }
         const network_arc *arc = &self->arcs[nodes[node].next++];
-        if (nodes[arc->head].depth == from && (finished ? arc : &self->arcs[arc->sister])->residual > 0)
+        if (nodes[arc->head].depth == from &&
+            (finished ? arc : &self->arcs[arc->sister])->residual > 0)
             node = arc->head;
         TRY(watch_step(guard, 4));
     }
@@ -32,7 +33,8 @@ static besag_status explore(network *self, watch *guard, int32_t node, int32_t f
 }
 
 besag_status network_order_components(network *self, watch *guard) {
-    static const int32_t first_depth[] = {[TREE_SOURCE] = MOST_DEPTH, [TREE_SINK] = 0, [TREE_NONE] = UNSEEN};
+    static const int32_t first_depth[] = {
+        [TREE_SOURCE] = MOST_DEPTH, [TREE_SINK] = 0, [TREE_NONE] = UNSEEN};
     self->planted = false;
     for (int32_t node = 0; node < self->count; node++)
         self->nodes[node].depth = first_depth[self->nodes[node].tree];

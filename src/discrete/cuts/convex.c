@@ -10,7 +10,8 @@
 #include "discrete/methods.h"
 
 bool pairs_are_convex(const besag_model *model) {
-    return model->degree == 0 || (model->table.convex && model->weights.lowest >= 0 && !model->weights.infinite);
+    return model->degree == 0 ||
+           (model->table.convex && model->weights.lowest >= 0 && !model->weights.infinite);
 }
 
 besag_status unary_is_convex(search *self, bool *convex) {
@@ -72,7 +73,8 @@ static void add_column(layered *self, int64_t node) {
         join(self, first + i - 1, first + i, model_unary(model, node, i) - least, INFINITY);
 }
 
-/* With y and z for two nodes' sides, -c y z is c/2 for disagreeing, less c/2 for each of y and z. */
+/* With y and z for two nodes' sides, -c y z is c/2 for disagreeing, less c/2 for each of y and z.
+ */
 static void add_pair(layered *self, int64_t node, const model_link *link) {
     const int64_t own = node * self->layers, other = link->node * self->layers;
     for (int64_t i = 0; i < self->layers; i++) {
@@ -105,7 +107,8 @@ static besag_status add_terms(layered *self) {
 static besag_status solve_layers(layered *self) {
     search *owner = self->owner;
     const int64_t nodes = owner->model->nodes;
-    TRY(network_check_size(owner->guard.context, (double)(nodes * self->layers), layered_edges(owner->model)));
+    TRY(network_check_size(owner->guard.context, (double)(nodes * self->layers),
+                           layered_edges(owner->model)));
     TRY(network_reset(&self->net, nodes * self->layers));
     TRY(add_terms(self));
     TRY(network_lay_out(&self->net));

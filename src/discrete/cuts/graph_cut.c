@@ -50,12 +50,14 @@ static inline void take_least(double *first, double *second, double *total) {
 }
 
 /* Both ends are in the network. */
-static inline void add_pair(graph_cut *self, const move *choices, int64_t node, const model_link *link) {
+static inline void add_pair(graph_cut *self, const move *choices, int64_t node,
+                            const model_link *link) {
     const int32_t tail = self->place[node];
     int32_t head = self->place[link->node];
     cut_node *p = &self->nodes[tail], *q = &self->nodes[head];
     const int32_t own[] = {move_label(choices, node, 0), move_label(choices, node, 1)};
-    const int32_t other[] = {move_label(choices, link->node, 0), move_label(choices, link->node, 1)};
+    const int32_t other[] = {move_label(choices, link->node, 0),
+                             move_label(choices, link->node, 1)};
     double a = link_cost(link, own[0], other[0]), b = link_cost(link, own[0], other[1]);
     double c = link_cost(link, own[1], other[0]), d = link_cost(link, own[1], other[1]);
     take_least(&a, &b, &p->pairs[0]);
@@ -74,10 +76,11 @@ static inline void add_pair(graph_cut *self, const move *choices, int64_t node, 
 }
 
 /* The link's other end stays as it is. */
-static void add_fixed_pair(graph_cut *self, const move *choices, int64_t node, const model_link *link,
-                           const int32_t *labels) {
+static void add_fixed_pair(graph_cut *self, const move *choices, int64_t node,
+                           const model_link *link, const int32_t *labels) {
     for (int side = 0; side < 2; side++)
-        self->nodes[self->place[node]].pairs[side] += link_cost(link, move_label(choices, node, side), labels[link->node]);
+        self->nodes[self->place[node]].pairs[side] +=
+            link_cost(link, move_label(choices, node, side), labels[link->node]);
 }
 
 /* The quickest way, for a whole binary graph whose pairs are one symmetric table with zeros for
@@ -109,7 +112,8 @@ static besag_status add_pairs_by_edge(graph_cut *self, watch *guard, const move 
         if (ends[0] == ends[1] || !(first_in || second_in))
             continue;
         const int end = !first_in;
-        const model_link link = link_through(self->model, ends[!end], edge, end, cost_at(&edges->weights, edge));
+        const model_link link =
+            link_through(self->model, ends[!end], edge, end, cost_at(&edges->weights, edge));
         if (first_in && second_in)
             add_pair(self, choices, ends[0], &link);
         else
@@ -122,7 +126,8 @@ static besag_status add_pairs_by_edge(graph_cut *self, watch *guard, const move 
 static besag_status add_pairs_by_node(graph_cut *self, watch *guard, const move *choices,
                                       const int32_t *nodes, const int32_t *labels) {
     for (int64_t i = 0; i < self->node_count && self->must_double <= self->doubled; i++) {
-        const int64_t node = nodes ? nodes[i] : i, degree = model_links(self->model, node, self->links);
+        const int64_t node = nodes ? nodes[i] : i,
+                      degree = model_links(self->model, node, self->links);
         for (const model_link *link = self->links; link < self->links + degree; link++) {
             if (self->place[link->node] < 0)
                 add_fixed_pair(self, choices, node, link, labels);
@@ -146,7 +151,8 @@ static besag_status add_pairs(graph_cut *self, watch *guard, const move *choices
     }
     TRY(network_lay_out(&self->net));
     TRY(watch_clear(guard, self->nodes, count * (int64_t)sizeof *self->nodes));
-    if (model->edges.count > 0 && !nodes && !choices->keep && model->table.truncated && model->weights.lowest >= 0)
+    if (model->edges.count > 0 && !nodes && !choices->keep && model->table.truncated &&
+        model->weights.lowest >= 0)
         return add_potts_edges(self, guard);
     if (model->edges.count > 0 && 4 * count > model->nodes)
         return add_pairs_by_edge(self, guard, choices, labels);
@@ -156,7 +162,8 @@ static besag_status add_pairs(graph_cut *self, watch *guard, const move *choices
 /* Of all a node's arcs, both ways. Flow does not change it. */
 static double capacity_at(const network *net, int32_t index) {
     double total = 0;
-    for (const network_arc *arc = net->arcs + net->nodes[index].first; arc < net->arcs + net->nodes[index].end; arc++)
+    for (const network_arc *arc = net->arcs + net->nodes[index].first;
+         arc < net->arcs + net->nodes[index].end; arc++)
         total += arc->residual + net->arcs[arc->sister].residual;
     return total;
 }
@@ -167,14 +174,16 @@ static inline double set_gain(graph_cut *self, const move *choices, int64_t node
     cut_node *own = &self->nodes[index];
     double costs[2], least = 0;
     for (int side = 0; side < 2; side++)
-        costs[side] = own->pairs[side] + model_unary(self->model, node, move_label(choices, node, side));
+        costs[side] =
+            own->pairs[side] + model_unary(self->model, node, move_label(choices, node, side));
     take_least(&costs[0], &costs[1], &least);
     own->gain = costs[0] - costs[1];
     const network_node *arcs = &self->net.nodes[index];
     if (arcs->first < arcs->end && fabs(own->gain) <= 1024 * self->net.arcs[arcs->first].residual)
         return least;
     const double limit = 2 * capacity_at(&self->net, index);
-    own->gain = limit == 0 ? (own->gain > 0) - (own->gain < 0) : lesser(greater(own->gain, -limit), limit);
+    own->gain =
+        limit == 0 ? (own->gain > 0) - (own->gain < 0) : lesser(greater(own->gain, -limit), limit);
     return least;
 }
 
@@ -187,7 +196,8 @@ static besag_status write_labels(graph_cut *self, watch *guard, const move *choi
     self->exact = true;
     for (int32_t i = 0; i < self->node_count; i++) {
         const int64_t node = nodes ? nodes[i] : i;
-        const int32_t own = solved[i].depth, mirror = self->doubled ? solved[mirror_of(self, i)].depth : 0;
+        const int32_t own = solved[i].depth,
+                      mirror = self->doubled ? solved[mirror_of(self, i)].depth : 0;
         if (!self->doubled)
             labels[node] = move_label(choices, node, solved[i].tree == TREE_SOURCE);
         else if (own != mirror)
@@ -225,7 +235,8 @@ besag_status graph_cut_solve(graph_cut *self, watch *guard, const move *choices,
     }
     TRY(network_solve(&self->net, guard));
     const double flow = self->doubled ? self->net.flow / 2 : self->net.flow;
-    self->bound = sum_less_rounding(unavoidable + flow, size + flow, count * (1 + self->model->degree));
+    self->bound =
+        sum_less_rounding(unavoidable + flow, size + flow, count * (1 + self->model->degree));
     if (self->bound == INFINITY)
         return BESAG_OK;
     self->reusable = !nodes && !choices->keep && !self->doubled;

@@ -38,13 +38,15 @@ static const int32_t *labels_from(const int32_t *labels, int64_t first) {
     return labels ? labels + first : NULL;
 }
 
-/* Finds the gains of up to RUN nodes of one row, and writes their arcs to `flow` if there is one. */
+/* Finds the gains of up to RUN nodes of one row, and writes their arcs to `flow` if there is one.
+ */
 static void find_gains(const grid_cut *self, const move *choices, int64_t first, int64_t count,
                        double *gains, const grid_flow *flow) {
     const besag_model *model = self->model;
     const cost_kernels *kernels = cost_kernels_f64(self->memory.context->isa);
-    kernels->unary_gains(&model->unary, model->labels, first, count, labels_from(choices->keep, first),
-                         labels_from(choices->take, first), gains);
+    kernels->unary_gains(&model->unary, model->labels, first, count,
+                         labels_from(choices->keep, first), labels_from(choices->take, first),
+                         gains);
     for (int64_t k = 0; k < model->offsets; k++) {
         const grid_pairs *pairs = &model->pairs[k];
         for (int end = 0; end < 2; end++) {
@@ -52,14 +54,19 @@ static void find_gains(const grid_cut *self, const move *choices, int64_t first,
             if (span.count == 0)
                 continue;
             const int64_t tail = span.first - end * pairs->step, head = tail + pairs->step;
-            const pair_run run = {span.count, &pairs->weights, span.first_weight, &model->table,
+            const pair_run run = {
+                span.count,
+                &pairs->weights,
+                span.first_weight,
+                &model->table,
                 {labels_from(choices->keep, tail), labels_from(choices->keep, head)},
                 {labels_from(choices->take, tail), labels_from(choices->take, head)}};
             _Alignas(64) double alone[RUN];
             kernels->pair_gains(&run, end, gains + span.first - first, alone);
             if (!flow)
                 continue;
-            const int64_t index = (flow->directions[k] ^ end) * flow->field.plane + grid_flow_index(flow, span.first);
+            const int64_t index =
+                (flow->directions[k] ^ end) * flow->field.plane + grid_flow_index(flow, span.first);
             kernels->quantise(alone, span.count, self->scale, 0, self->limit, self->type,
                               grid_flow_element(flow, flow->field.residual, index));
         }
@@ -104,7 +111,8 @@ static void write_capacities(row_job *job, int64_t first, int64_t count) {
 
 /* The labels that the flow's cut gives to a run of nodes. */
 static void read_cut(row_job *job, int64_t first, int64_t count, int32_t *restrict labels) {
-    if (!job->flow->kernels->sides(&job->flow->field, grid_flow_index(job->flow, first), count, labels))
+    if (!job->flow->kernels->sides(&job->flow->field, grid_flow_index(job->flow, first), count,
+                                   labels))
         atomic_store(&job->unsure, true);
     const int32_t *keep = job->choices->keep, *take = job->choices->take;
     for (int64_t i = 0; keep && i < count; i++) {
@@ -137,7 +145,8 @@ static besag_status decide_the_rest(grid_cut *self, watch *guard, const move *ch
             labels[node] = ~labels[node];
             self->undecided[count++] = node;
         }
-    return count ? graph_cut_solve(self->general, guard, choices, self->undecided, count, labels) : BESAG_OK;
+    return count ? graph_cut_solve(self->general, guard, choices, self->undecided, count, labels)
+                 : BESAG_OK;
 }
 
 /* `fresh` says that the second flow is yet to be made from the first. */

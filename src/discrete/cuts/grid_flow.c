@@ -43,7 +43,8 @@ besag_status grid_flow_new(arena *memory, watch *guard, const besag_model *model
                            grid_flow *flow) {
     const instruction_set isa = memory->context->isa;
     *flow = (grid_flow){.type = type, .width = model->shape[2]};
-    flow->kernels = type == BESAG_INT16 ? push_relabel_kernels_i16(isa) : push_relabel_kernels_i32(isa);
+    flow->kernels =
+        type == BESAG_INT16 ? push_relabel_kernels_i16(isa) : push_relabel_kernels_i32(isa);
     const int64_t lanes = flow->kernels->lanes, size = (int64_t)besag_type_size(type);
     const int64_t aligned = round_up(flow->width, lanes), word_nodes = 64 * lanes;
     flow->pitch = aligned <= flow->width + flow->width / 8 ? aligned : flow->width;
@@ -56,7 +57,8 @@ besag_status grid_flow_new(arena *memory, watch *guard, const besag_model *model
     flow->band = max64(BAND_NODES / word_nodes, 2 * reach_words);
 
     /* An odd number of cache lines, so that the planes do not compete for the same sets. */
-    const int64_t plane_bytes = 64 * (divide_up((flow->words * word_nodes + 2 * reach) * size, 64) | 1);
+    const int64_t plane_bytes =
+        64 * (divide_up((flow->words * word_nodes + 2 * reach) * size, 64) | 1);
     const int64_t planes = 2 * flow->field.pairs + 2, bitmap = flow->words + 2 * reach_words;
     flow->bytes = planes * plane_bytes + 3 * bitmap * (int64_t)sizeof(uint64_t);
     char *storage = flow->storage = arena_take(memory, flow->bytes, 1);
@@ -64,7 +66,9 @@ besag_status grid_flow_new(arena *memory, watch *guard, const besag_model *model
     TRY(watch_clear(guard, storage, flow->bytes));
     uint64_t *bitmaps = (uint64_t *)(storage + planes * plane_bytes) + reach_words;
     storage += reach * size;
-    flow->field = (flow_field){flow->field.pairs, steps, plane_bytes / size,
+    flow->field = (flow_field){flow->field.pairs,
+                               steps,
+                               plane_bytes / size,
                                .excess = storage,
                                .height = storage + plane_bytes,
                                .residual = storage + 2 * plane_bytes,
@@ -155,9 +159,11 @@ besag_status grid_flow_solve(grid_flow *flow, watch *guard, bool *finished) {
     for (int64_t total = 0; total < budget && !*finished;) {
         int64_t forgotten = 0, relaxed = 0, discharged = 0;
         TRY(sweep_until(flow, guard, kernels->forget, field->touched, 1, INT64_MAX, &forgotten));
-        TRY(sweep_until(flow, guard, kernels->relax, field->dirty, RELAXING_SWEEPS, budget, &relaxed));
+        TRY(sweep_until(flow, guard, kernels->relax, field->dirty, RELAXING_SWEEPS, budget,
+                        &relaxed));
         /* As long is spent on pushing as on finding the way. */
-        TRY(sweep_until(flow, guard, kernels->discharge, field->active, PUSHING_SWEEPS, relaxed + 1, &discharged));
+        TRY(sweep_until(flow, guard, kernels->discharge, field->active, PUSHING_SWEEPS, relaxed + 1,
+                        &discharged));
         total += relaxed + discharged;
         *finished = relaxed < budget && count_marks(flow, field->active) == 0;
     }

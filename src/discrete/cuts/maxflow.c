@@ -46,7 +46,8 @@ static besag_status check_network(besag_context *context, const besag_network *i
     TRY(array_check_shape(context, "capacities", &input->capacities, 1, input->tails.shape));
     if (input->nodes > BESAG_MAX_VARIABLES || input->tails.shape[0] > BESAG_MAX_EDGES)
         return fail(context, BESAG_LIMIT,
-                    "network has %" PRId64 " nodes and %" PRId64 " arcs; the limits are %" PRId64 " and %" PRId64,
+                    "network has %" PRId64 " nodes and %" PRId64 " arcs; the limits are %" PRId64
+                    " and %" PRId64,
                     input->nodes, input->tails.shape[0], BESAG_MAX_VARIABLES, BESAG_MAX_EDGES);
     TRY(check_terminal(context, "source", input->source, input->nodes));
     TRY(check_terminal(context, "sink", input->sink, input->nodes));
@@ -67,8 +68,9 @@ static besag_status read_arcs(arena *memory, flow_problem *self) {
     TRY(costs_read(memory, "capacities", &input->capacities, &self->capacities));
     for (int64_t arc = 0; self->capacities.range.lowest < 0; arc++)
         if (cost_at(&self->capacities, arc) < 0)
-            return fail(context, BESAG_INVALID, "capacities[%" PRId64 "] is %g, but must be at least 0",
-                        arc, cost_at(&self->capacities, arc));
+            return fail(context, BESAG_INVALID,
+                        "capacities[%" PRId64 "] is %g, but must be at least 0", arc,
+                        cost_at(&self->capacities, arc));
     return BESAG_OK;
 }
 
@@ -83,7 +85,8 @@ static besag_status build(flow_problem *self, watch *guard, int32_t *places) {
     TRY(network_lay_out(net));
     for (int64_t arc = 0; arc < self->count; arc++) {
         if (self->tails[arc] != self->heads[arc])
-            places[arc] = network_add(net, self->tails[arc], self->heads[arc], cost_at(&self->capacities, arc), 0);
+            places[arc] = network_add(net, self->tails[arc], self->heads[arc],
+                                      cost_at(&self->capacities, arc), 0);
         TRY(watch_step(guard, 8));
     }
     net->nodes[self->input->source].excess = INFINITY;
@@ -99,7 +102,8 @@ static besag_status write_flows(const flow_problem *self, watch *guard, const in
         const int64_t count = min64(RUN, self->count - first);
         double values[RUN];
         for (int64_t i = 0, arc = first; i < count; i++, arc++)
-            values[i] = self->tails[arc] == self->heads[arc] ? 0 : arcs[arcs[places[arc]].sister].residual;
+            values[i] =
+                self->tails[arc] == self->heads[arc] ? 0 : arcs[arcs[places[arc]].sister].residual;
         array_write(guard->context->isa, flows, first, count, values);
         TRY(watch_step(guard, 4 * count));
     }

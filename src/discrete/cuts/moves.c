@@ -3,8 +3,9 @@
  * Alpha-expansion offers every node one label, and alpha-beta swap lets the nodes with two labels
  * exchange them (Boykov, Veksler and Zabih 2001). Both stop when no such move lowers the energy.
  *
- * When all costs are convex, a labelling is optimal if no set of nodes gains by rising one label and
- * none by falling (Murota 2003; Kolmogorov and Shioura 2009). Longer jumps go first, to get near. */
+ * When all costs are convex, a labelling is optimal if no set of nodes gains by rising one label
+ * and none by falling (Murota 2003; Kolmogorov and Shioura 2009). Longer jumps go first, to get
+ * near. */
 #include <string.h>
 
 #include "base/integers.h"
@@ -14,7 +15,8 @@ static void copy_best(const search *self, int32_t *target) {
     memcpy(target, self->best->labels, (size_t)self->model->nodes * sizeof *target);
 }
 
-/* For a table that depends on b - a, how far it bends over this step; with two labels, any table. */
+/* For a table that depends on b - a, how far it bends over this step; with two labels, any table.
+ */
 static double bend(const besag_model *model, int64_t step) {
     const double *f = model->table.values, *second_row = f + model->table.row_step;
     if (model->labels == 2)
@@ -35,25 +37,29 @@ besag_status cut_binary(search *self, workshop *tools) {
     const besag_model *model = self->model;
     if (!search_next_iteration(self))
         return BESAG_OK;
-    const bool in_place = !self->best->exists, on_grid = model_is_plain_grid(model) && bend(model, 1) >= 0;
+    const bool in_place = !self->best->exists,
+               on_grid = model_is_plain_grid(model) && bend(model, 1) >= 0;
     if (!in_place)
         TRY(search_prepare(self));
     int32_t *labels = in_place ? self->best->labels : self->candidate;
     if (on_grid) {
         TRY(tools->grid.reusable ? grid_cut_resume(&tools->grid, &self->guard, labels)
-                                 : grid_cut_solve(&tools->grid, &self->guard, &(move){0}, binary_capacity(model), labels));
+                                 : grid_cut_solve(&tools->grid, &self->guard, &(move){0},
+                                                  binary_capacity(model), labels));
     } else {
         if (in_place)
             memset(labels, 0, (size_t)model->nodes * sizeof *labels);
         else
             copy_best(self, labels);
         TRY(tools->general.reusable ? graph_cut_resume(&tools->general, &self->guard, labels)
-                                    : graph_cut_solve(&tools->general, &self->guard, &(move){0}, NULL, model->nodes, labels));
+                                    : graph_cut_solve(&tools->general, &self->guard, &(move){0},
+                                                      NULL, model->nodes, labels));
     }
     if (in_place)
         ledger_touch_all(&self->best->books);
     TRY(in_place ? search_recount(self) : search_offer(self));
-    return search_raise_bound(self, on_grid || tools->general.exact ? self->energy : tools->general.bound);
+    return search_raise_bound(self, on_grid || tools->general.exact ? self->energy
+                                                                    : tools->general.bound);
 }
 
 /* What a series of moves works with. */
@@ -100,14 +106,16 @@ static bool may_gain(const mover *self, int64_t node, int32_t label) {
     const besag_model *model = self->owner->model;
     const int32_t own = self->owner->best->labels[node];
     const double cost = model_unary(model, node, label);
-    return label != own && cost < INFINITY && cost <= model_unary(model, node, own) + self->sway[node];
+    return label != own && cost < INFINITY &&
+           cost <= model_unary(model, node, own) + self->sway[node];
 }
 
 /* Offers every node its label in `take`. `largest` is as for grid_cut_solve. */
 static besag_status move_all(mover *self, double largest) {
     search *owner = self->owner;
     if (!self->listed) {
-        TRY(grid_cut_solve(&self->tools->grid, &owner->guard, &(move){self->keep, self->take}, largest, owner->candidate));
+        TRY(grid_cut_solve(&self->tools->grid, &owner->guard, &(move){self->keep, self->take},
+                           largest, owner->candidate));
         return search_offer(owner);
     }
     int64_t count = 0;
@@ -121,7 +129,8 @@ static besag_status move_all(mover *self, double largest) {
 /* A large model with no gap to meet also stops after a cycle that hardly gains. */
 static bool next_cycle(search *self, double *before) {
     enum { LARGE = 1 << 16 };
-    const bool may_tire = isnan(self->options.gap) && self->model->nodes * self->model->labels > LARGE;
+    const bool may_tire =
+        isnan(self->options.gap) && self->model->nodes * self->model->labels > LARGE;
     const bool tired = *before - self->energy < 3e-4 * (self->energy - self->bound);
     *before = self->energy;
     return !(may_tire && tired) && search_next_iteration(self);
@@ -150,7 +159,8 @@ static besag_status swap_two(mover *self, int32_t alpha, int32_t beta) {
     const int32_t *labels = self->owner->best->labels;
     int64_t count = 0;
     for (int32_t node = 0; node < self->owner->model->nodes; node++) {
-        if ((labels[node] != alpha && labels[node] != beta) || !may_gain(self, node, alpha + beta - labels[node]))
+        if ((labels[node] != alpha && labels[node] != beta) ||
+            !may_gain(self, node, alpha + beta - labels[node]))
             continue;
         self->listed[count++] = node;
         self->keep[node] = alpha;
@@ -166,7 +176,8 @@ besag_status swap_labels(search *self, workshop *tools) {
     moves.keep = arena_take(self->memory, self->model->nodes, sizeof *moves.keep);
     TRY(self->memory->status);
     double before = INFINITY;
-    for (int64_t changes = -1, cycle = 0; changes != self->changes && next_cycle(self, &before); cycle++) {
+    for (int64_t changes = -1, cycle = 0; changes != self->changes && next_cycle(self, &before);
+         cycle++) {
         changes = self->changes;
         for (int32_t alpha = 0; alpha < labels; alpha++) {
             const double done = (double)cycle + (double)alpha / labels;

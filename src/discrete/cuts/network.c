@@ -2,9 +2,10 @@
  * and between solves (Kohli and Torr 2005).
  *
  * One tree grows from the excesses and one from the deficits, along arcs that are not full. Where
- * they touch, flow is sent. A node whose arc to its parent fills becomes an orphan, and either finds
- * another parent that leads to a root or leaves the tree. `depth` is a node's distance from its root
- * as of the time in `stamp`, which keeps the trees shallow and the search for roots short. */
+ * they touch, flow is sent. A node whose arc to its parent fills becomes an orphan, and either
+ * finds another parent that leads to a root or leaves the tree. `depth` is a node's distance from
+ * its root as of the time in `stamp`, which keeps the trees shallow and the search for roots short.
+ */
 #include "discrete/cuts/network.h"
 
 #include "base/integers.h"
@@ -15,8 +16,9 @@ enum { ROOT = -1, ORPHAN = -2, NOT_QUEUED = -1, NO_ROOT = INT32_MAX };
 besag_status network_check_size(besag_context *context, double nodes, double edges) {
     if (nodes < MOST_DEPTH && edges < INT32_MAX / 2)
         return BESAG_OK;
-    return fail(context, BESAG_LIMIT, "the cut needs %.0f nodes and %.0f edges; the limits are %d and %d",
-                nodes, edges, MOST_DEPTH, INT32_MAX / 2);
+    return fail(context, BESAG_LIMIT,
+                "the cut needs %.0f nodes and %.0f edges; the limits are %d and %d", nodes, edges,
+                MOST_DEPTH, INT32_MAX / 2);
 }
 
 void network_free(network *self) {
@@ -65,7 +67,8 @@ besag_status network_lay_out(network *self) {
 static void activate(network *self, int32_t node) {
     if (self->nodes[node].next != NOT_QUEUED)
         return;
-    *(self->first_active == NOT_QUEUED ? &self->first_active : &self->nodes[self->last_active].next) = node;
+    *(self->first_active == NOT_QUEUED ? &self->first_active
+                                       : &self->nodes[self->last_active].next) = node;
     self->nodes[node].next = self->last_active = node;
 }
 
@@ -118,13 +121,14 @@ static int64_t send_to_root(network *self, int32_t node, int tree, double amount
 /* Sends flow through an arc from the source's tree to the sink's, and returns the path's length. */
 static int64_t augment(network *self, network_arc *bridge) {
     const int32_t tail = self->arcs[bridge->sister].head, head = bridge->head;
-    const double amount =
-        room_to_root(self, head, TREE_SINK, room_to_root(self, tail, TREE_SOURCE, bridge->residual));
+    const double amount = room_to_root(self, head, TREE_SINK,
+                                       room_to_root(self, tail, TREE_SOURCE, bridge->residual));
     self->flow += amount;
     if (amount == INFINITY)
         return 0;
     send(self, bridge, amount);
-    return send_to_root(self, tail, TREE_SOURCE, amount) + send_to_root(self, head, TREE_SINK, amount);
+    return send_to_root(self, tail, TREE_SOURCE, amount) +
+           send_to_root(self, head, TREE_SINK, amount);
 }
 
 /* A node's depth, or NO_ROOT if it descends from an orphan. Stamps the path with what it learns. */
@@ -168,7 +172,8 @@ static void adopt(network *self, int32_t node) {
     int32_t best = ORPHAN, least = NO_ROOT;
     for (int32_t arc = orphan->first; arc < orphan->end && least > 0; arc++) {
         const int32_t other = self->arcs[arc].head;
-        if (self->nodes[other].tree != orphan->tree || along_flow(self, arc, orphan->tree)->residual == 0)
+        if (self->nodes[other].tree != orphan->tree ||
+            along_flow(self, arc, orphan->tree)->residual == 0)
             continue;
         const int32_t depth = depth_of(self, other);
         if (depth < least) {

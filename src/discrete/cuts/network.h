@@ -16,8 +16,8 @@ typedef enum network_tree { TREE_SOURCE, TREE_SINK, TREE_NONE } network_tree;
 typedef struct network_node {
     double excess;
     int32_t first, end; /* of its arcs */
-    int32_t parent; /* the arc from it to its parent in its tree */
-    int32_t next;   /* in the queue of active nodes */
+    int32_t parent;     /* the arc from it to its parent in its tree */
+    int32_t next;       /* in the queue of active nodes */
     int32_t stamp;
     int32_t depth : 30;
     uint32_t tree : 2;
@@ -68,7 +68,7 @@ besag_status network_check_size(besag_context *context, double nodes, double edg
 besag_status network_solve(network *self, watch *guard);
 
 /* Changes a node's excess in a solved network. The next solve reuses the flow and the trees. */
-void network_add_excess(network *self, int32_t node, double amount);
+void network_add_excess(network *self, int32_t index, double amount);
 
 /* Sets each `depth` in a solved network so that it never falls along an arc that is not full. It is
  * highest in the source's tree and lowest in the sink's. Other nodes share one only if they can

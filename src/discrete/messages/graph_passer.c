@@ -58,7 +58,8 @@ static besag_status rank_in_parts(graph_passer *self, watch *guard, const besag_
         int64_t lowest = node;
         for (int64_t i = 0; i < degree; i++)
             lowest = min64(lowest, links[i].node);
-        ranks[node] = plan_part_of(&self->order, model->nodes, lowest) < plan_part_of(&self->order, model->nodes, node);
+        ranks[node] = plan_part_of(&self->order, model->nodes, lowest) <
+                      plan_part_of(&self->order, model->nodes, node);
         TRY(watch_step(guard, 4 * degree + 1));
     }
     plan_rank(&self->order, model->nodes, ranks);
@@ -86,7 +87,8 @@ static besag_status list_routes(graph_passer *self, watch *guard, const besag_mo
 static besag_status arrange(graph_passer *self, watch *guard, const besag_model *model,
                             arena *scratch) {
     const int64_t labels = model->labels, reach = model->table.reach ? model->table.reach : labels;
-    const int64_t cost = (1 + 2 * self->edges / max64(model->nodes, 1)) * (10 + labels * (4 + reach) / 8);
+    const int64_t cost =
+        (1 + 2 * self->edges / max64(model->nodes, 1)) * (10 + labels * (4 + reach) / 8);
     self->order = plan_new(&self->memory, model->nodes, self->forest ? INT32_MAX : PART_SIZE, cost);
     int32_t *ranks = arena_take(scratch, model->nodes, sizeof *ranks);
     model_link *links = arena_take(scratch, model->degree, sizeof *links);
@@ -109,10 +111,12 @@ besag_status graph_passer_start(graph_passer *self, watch *guard, const besag_mo
     self->nodes = model->nodes;
     self->edges = model_edge_limit(model);
     if (self->edges > INT32_MAX)
-        return fail(guard->context, BESAG_LIMIT, "model has %" PRId64 " pairs; the limit for its costs is %d",
-                    self->edges, INT32_MAX);
+        return fail(guard->context, BESAG_LIMIT,
+                    "model has %" PRId64 " pairs; the limit for its costs is %d", self->edges,
+                    INT32_MAX);
     route_graph *graph = &self->graph;
-    *graph = (route_graph){model->labels, round_up(model->labels, self->kernels->lanes), &model->unary, .table = &model->table};
+    *graph = (route_graph){model->labels, round_up(model->labels, self->kernels->lanes),
+                           &model->unary, .table = &model->table};
     graph->messages = arena_take(&self->memory, self->edges * graph->stride, sizeof(double));
     arena scratch = arena_on(guard->context);
     const besag_status status = arrange(self, guard, model, &scratch);
@@ -129,7 +133,8 @@ void graph_passer_free(graph_passer *self) {
 }
 
 besag_status graph_passer_clear(graph_passer *self, watch *guard) {
-    return watch_clear(guard, self->graph.messages, self->edges * self->graph.stride * (int64_t)sizeof(double));
+    return watch_clear(guard, self->graph.messages,
+                       self->edges * self->graph.stride * (int64_t)sizeof(double));
 }
 
 typedef struct pass_job {
@@ -149,21 +154,24 @@ static void visit(void *job, int64_t first, int64_t end, int64_t part, int worke
     if (self->labels)
         passer->kernels->decode(&passer->graph, first, end, scratch, self->labels);
     else
-        passer->kernels->pass(&passer->graph, first, end, self->backward, self->boost, scratch, &self->bounds[part]);
+        passer->kernels->pass(&passer->graph, first, end, self->backward, self->boost, scratch,
+                              &self->bounds[part]);
 }
 
 static besag_status run(pass_job *job, watch *guard, double *bound) {
     const graph_passer *self = job->passer;
     arena memory = arena_on(guard->context);
     job->scratch_stride = round_up(2 * self->graph.stride, 512); /* a page apart */
-    job->scratch = arena_take(&memory, plan_workers(&self->order, guard->context) * job->scratch_stride, sizeof(double));
+    job->scratch = arena_take(
+        &memory, plan_workers(&self->order, guard->context) * job->scratch_stride, sizeof(double));
     job->bounds = arena_take_zeroed(&memory, self->order.parts + 1, sizeof *job->bounds);
     besag_status status = memory.status;
     if (status == BESAG_OK)
         status = plan_run(&self->order, guard, job->backward, visit, job);
     bound_part total = {0};
     for (int64_t part = 0; status == BESAG_OK && part <= self->order.parts; part++)
-        total = (bound_part){total.sum + job->bounds[part].sum, total.size + job->bounds[part].size};
+        total =
+            (bound_part){total.sum + job->bounds[part].sum, total.size + job->bounds[part].size};
     *bound = sum_less_rounding(total.sum, total.size, self->nodes + self->edges);
     arena_free(&memory);
     return status;

@@ -48,11 +48,13 @@ static void load_weights(void *job, int64_t row, int worker) {
     for (int64_t lane = 0; lane < fine->lanes; lane++) {
         const lane_row nodes = tiling_lane_row(fine, row, lane);
         for (int64_t k = 0; k < model->offsets; k++) {
-            const grid_span span = grid_span_of(model, &model->pairs[k], 0, nodes.first, nodes.count);
+            const grid_span span =
+                grid_span_of(model, &model->pairs[k], 0, nodes.first, nodes.count);
             const int64_t first = row * fine->tile[2] + span.first - nodes.first;
             for (int64_t i = 0; i < span.count; i++) {
                 const double weight = cost_at(&model->pairs[k].weights, span.first_weight + i);
-                const int64_t place = tiling_weight_at(fine, (first + i) * model->offsets + k) + lane;
+                const int64_t place =
+                    tiling_weight_at(fine, (first + i) * model->offsets + k) + lane;
                 if (self->costs.type == BESAG_INT16)
                     ((int16_t *)fine->graph.weights)[place] = (int16_t)(weight * quanta);
                 else
@@ -85,9 +87,13 @@ static void load_unary(void *job, int64_t row, int worker) {
         double floor = 0;
         for (int64_t lane = 0; lane < fine->lanes; lane++)
             if (x < nodes[lane].count)
-                floor += kernels->quantise_unary(&model->unary, model->labels, nodes[lane].first + x,
-                    self->costs.scale, self->kernels->most, self->costs.type, scratch, tiling_element(fine, rows, lane * padded));
-        self->kernels->transpose(rows, model->labels, tiling_element(fine, fine->graph.unary, index * model->labels * fine->lanes));
+                floor += kernels->quantise_unary(&model->unary, model->labels,
+                                                 nodes[lane].first + x, self->costs.scale,
+                                                 self->kernels->most, self->costs.type, scratch,
+                                                 tiling_element(fine, rows, lane * padded));
+        self->kernels->transpose(
+            rows, model->labels,
+            tiling_element(fine, fine->graph.unary, index * model->labels * fine->lanes));
         self->floors[index] = floor;
         self->stale[index] = false;
     }
@@ -116,7 +122,8 @@ besag_status level_share(const grid_passer *self, const tiling *level, watch *gu
 }
 
 static int64_t message_bytes(const tiling *level) {
-    return tiling_message_at(level, level->bundles * level->model->offsets) / level->lanes * level->vector_bytes;
+    return tiling_message_at(level, level->bundles * level->model->offsets) / level->lanes *
+           level->vector_bytes;
 }
 
 besag_status grid_passer_start(grid_passer *self, watch *guard, const besag_model *model,
@@ -126,7 +133,8 @@ besag_status grid_passer_start(grid_passer *self, watch *guard, const besag_mode
     TRY(narrow_costs_find(&self->memory, model, type, &self->costs));
     if (!self->costs.usable)
         return BESAG_OK;
-    self->kernels = type == BESAG_INT16 ? grid_message_kernels_i16(isa) : grid_message_kernels_i32(isa);
+    self->kernels =
+        type == BESAG_INT16 ? grid_message_kernels_i16(isa) : grid_message_kernels_i32(isa);
     tiling *fine = &self->fine;
     *fine = tiling_of(model, self->kernels->lanes, type);
     fine->graph.table = self->costs.table;
@@ -155,8 +163,9 @@ besag_status level_clear(const tiling *level, watch *guard) {
 static void pass(void *job, int64_t first, int64_t end, int64_t part, int worker) {
     (void)part;
     passer_job *self = job;
-    const int64_t quanta = self->passer->kernels->pass(&self->level->graph, first, end, self->backward,
-        self->boost, self->scratch + worker * self->scratch_bytes);
+    const int64_t quanta =
+        self->passer->kernels->pass(&self->level->graph, first, end, self->backward, self->boost,
+                                    self->scratch + worker * self->scratch_bytes);
     atomic_fetch_add(&self->quanta, quanta);
 }
 
@@ -193,7 +202,8 @@ besag_status grid_passer_pass(grid_passer *self, watch *guard, bool backward, do
 static void decode(void *job, int64_t first, int64_t end, int64_t part, int worker) {
     (void)part;
     const passer_job *self = job;
-    self->passer->kernels->decode(&self->level->graph, first, end, self->scratch + worker * self->scratch_bytes);
+    self->passer->kernels->decode(&self->level->graph, first, end,
+                                  self->scratch + worker * self->scratch_bytes);
 }
 
 static void unfold(void *job, int64_t row, int worker) {
@@ -203,7 +213,8 @@ static void unfold(void *job, int64_t row, int worker) {
     const int64_t step = 2 * fine->lanes;
     for (int64_t lane = 0; lane < fine->lanes; lane++) {
         const lane_row nodes = tiling_lane_row(fine, row, lane);
-        const void *chosen = tiling_element(fine, fine->graph.chosen, row * fine->tile[2] * step + fine->lanes + lane);
+        const void *chosen = tiling_element(fine, fine->graph.chosen,
+                                            row * fine->tile[2] * step + fine->lanes + lane);
         int32_t *labels = self->labels + nodes.first;
         if (self->passer->costs.type == BESAG_INT16)
             for (int64_t x = 0; x < nodes.count; x++)

@@ -38,7 +38,8 @@ besag_status grid_passer_pass(grid_passer *self, watch *guard, bool backward, do
 /* Follows a backward pass. */
 besag_status grid_passer_decode(grid_passer *self, watch *guard, int32_t *labels);
 
-/* For any level: zeroes its messages, sets its shares, or runs a pass and adds up its part of the bound. */
+/* For any level: zeroes its messages, sets its shares, or runs a pass and adds up its part of the
+ * bound. */
 besag_status level_clear(const tiling *level, watch *guard);
 besag_status level_share(const grid_passer *self, const tiling *level, watch *guard);
 besag_status level_pass(const grid_passer *self, const tiling *level, watch *guard, bool backward,

@@ -71,7 +71,8 @@ static void recognise(narrow_table *table) {
     for (int power = 2; power >= 1 && table->reach; power--) {
         bool matches = true;
         for (int64_t d = 0; d <= table->reach; d++)
-            matches = matches && table->values[d] == min64(table->values[1] * (power == 1 ? d : d * d), table->top);
+            matches = matches && table->values[d] ==
+                                     min64(table->values[1] * (power == 1 ? d : d * d), table->top);
         table->power = matches ? power : table->power;
     }
     if (table->reach >= 1 && table->reach <= 3 && table->values[0] == 0)
@@ -96,13 +97,15 @@ besag_status narrow_costs_find(arena *memory, const besag_model *model, besag_ty
     const double room = (type == BESAG_INT16 ? 24000 : 0x1p28) / fmax((double)model->degree, 2);
     const double step = smallest_step(&table), common = common_unit(&table, table.span / room);
     const double unit = common ? common : step * exp2(ceil(log2(table.span / sqrt(room) / step)));
-    costs->table = (narrow_table){.values = values + before, .row_step = exact->row_step, .reach = exact->reach};
+    costs->table = (narrow_table){
+        .values = values + before, .row_step = exact->row_step, .reach = exact->reach};
     costs->unit = round_entries(&table, unit, values, &costs->table.top);
     recognise(&costs->table);
 
     /* A power of two keeps whole costs exact, or failing that whole weights. */
     const bool whole = model_is_whole(model);
-    const double most = room / (model->weights.highest * table.span), anchor = whole ? 1 : costs->unit;
+    const double most = room / (model->weights.highest * table.span),
+                 anchor = whole ? 1 : costs->unit;
     costs->scale = exp2(floor(log2(most * anchor))) / anchor;
 
     double weight = INFINITY;
@@ -110,7 +113,9 @@ besag_status narrow_costs_find(arena *memory, const besag_model *model, besag_ty
         weight = fmin(weight, typical(&model->pairs[k].weights, 0));
     const double detail = fmin(weight * step, typical(&model->unary, labels)) * costs->scale;
     const bool is_exact = whole && common && costs->scale >= 1;
-    const bool resolves = weight * costs->unit * costs->scale >= 32 && (common || unit <= step / 16 || type == BESAG_INT32);
-    costs->usable = isnormal(costs->scale) && costs->table.top > 0 && (is_exact ? detail >= 16 : resolves && detail >= 32 && unit <= step * 16);
+    const bool resolves = weight * costs->unit * costs->scale >= 32 &&
+                          (common || unit <= step / 16 || type == BESAG_INT32);
+    costs->usable = isnormal(costs->scale) && costs->table.top > 0 &&
+                    (is_exact ? detail >= 16 : resolves && detail >= 32 && unit <= step * 16);
     return BESAG_OK;
 }

@@ -26,4 +26,5 @@ void plan_rank(plan *self, int64_t nodes, int32_t *ranks);
 typedef void plan_visitor(void *job, int64_t first, int64_t end, int64_t part, int worker);
 
 int plan_workers(const plan *self, const besag_context *context);
-besag_status plan_run(const plan *self, watch *guard, bool backward, plan_visitor *visit, void *job);
+besag_status plan_run(const plan *self, watch *guard, bool backward, plan_visitor *visit,
+                      void *job);

@@ -59,14 +59,18 @@ static void merge_row(void *job, int64_t row, int worker) {
         tiling_place(coarse, index, place);
         int doublings = list_children(fine, place, (int64_t[AXES]){0}, children);
         for (int i = 0; i < 1 << doublings; i++)
-            sources[i] = tiling_element(fine, fine->graph.unary, children[i] * labels * fine->lanes);
-        self->kernels->pool(tiling_element(coarse, coarse->graph.unary, index * labels * fine->lanes),
-                            sources, 1 << doublings, doublings - 1, labels);
+            sources[i] =
+                tiling_element(fine, fine->graph.unary, children[i] * labels * fine->lanes);
+        self->kernels->pool(
+            tiling_element(coarse, coarse->graph.unary, index * labels * fine->lanes), sources,
+            1 << doublings, doublings - 1, labels);
         for (int64_t k = 0; k < offsets; k++) {
             doublings = list_children(fine, place, fine->model->pairs[k].offset, children);
             for (int i = 0; i < 1 << doublings; i++)
-                sources[i] = tiling_element(fine, fine->graph.weights, tiling_weight_at(fine, children[i] * offsets + k));
-            self->kernels->pool(tiling_element(coarse, coarse->graph.weights, tiling_weight_at(coarse, index * offsets + k)),
+                sources[i] = tiling_element(fine, fine->graph.weights,
+                                            tiling_weight_at(fine, children[i] * offsets + k));
+            self->kernels->pool(tiling_element(coarse, coarse->graph.weights,
+                                               tiling_weight_at(coarse, index * offsets + k)),
                                 sources, 1 << doublings, doublings, 1);
         }
     }
@@ -82,11 +86,17 @@ static besag_status inherit(const merge_job *levels, watch *guard) {
         for (int axis = 0; axis < AXES; axis++)
             place[axis] /= 2;
         for (int64_t k = offsets - 1; k >= 0; k--) {
-            const int64_t edge = index * offsets + k, parent = tiling_bundle(coarse, place) * offsets + k;
-            char *message = tiling_element(fine, fine->graph.messages, tiling_message_at(fine, edge));
+            const int64_t edge = index * offsets + k,
+                          parent = tiling_bundle(coarse, place) * offsets + k;
+            char *message =
+                tiling_element(fine, fine->graph.messages, tiling_message_at(fine, edge));
             const bool alike = fine->owner_first[edge] == coarse->owner_first[parent];
-            const void *weight = tiling_element(fine, fine->graph.weights, alike ? tiling_weight_at(fine, edge) : 0);
-            levels->kernels->inherit(&fine->graph, message, tiling_element(fine, fine->graph.messages, tiling_message_at(coarse, parent)), weight);
+            const void *weight =
+                tiling_element(fine, fine->graph.weights, alike ? tiling_weight_at(fine, edge) : 0);
+            levels->kernels->inherit(
+                &fine->graph, message,
+                tiling_element(fine, fine->graph.messages, tiling_message_at(coarse, parent)),
+                weight);
             memset(message + labels * fine->vector_bytes, 0, (size_t)fine->vector_bytes);
         }
         TRY(watch_step(guard, offsets * labels));
@@ -104,7 +114,8 @@ static besag_status solve_coarser(const grid_passer *self, const tiling *fine, i
         coarse.bundles *= coarse.tile[axis] = divide_up(fine->tile[axis], 2);
     merge_job levels = {self->kernels, fine, &coarse};
     TRY(tiling_connect(&coarse, memory, guard));
-    TRY(watch_run(guard, pool_workers(guard->context, fine->order.work), coarse.bundles / coarse.tile[2], merge_row, &levels));
+    TRY(watch_run(guard, pool_workers(guard->context, fine->order.work),
+                  coarse.bundles / coarse.tile[2], merge_row, &levels));
     TRY(level_share(self, &coarse, guard));
     TRY(guess(self, &coarse, depth + 1, guard));
     int64_t unused;

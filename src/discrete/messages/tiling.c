@@ -24,7 +24,8 @@ static double tiling_cost(tiling *self) {
 }
 
 tiling tiling_of(const besag_model *model, int64_t lanes, besag_type type) {
-    tiling trial = {model, lanes, lanes * (int64_t)besag_type_size(type), .graph = {.labels = model->labels, .offsets = model->offsets}};
+    tiling trial = {model, lanes, lanes * (int64_t)besag_type_size(type),
+                    .graph = {.labels = model->labels, .offsets = model->offsets}};
     tiling best = trial;
     double least = INFINITY;
     int64_t *tiles = trial.tiles;
@@ -74,7 +75,8 @@ static bool is_separator(const tiling *self, int64_t index) {
         const int64_t other = neighbour(self, place, i / 2, (int)(i % 2), &shift);
         lowest = other < 0 ? lowest : min64(lowest, other);
     }
-    return plan_part_of(&self->order, self->bundles, lowest) < plan_part_of(&self->order, self->bundles, index);
+    return plan_part_of(&self->order, self->bundles, lowest) <
+           plan_part_of(&self->order, self->bundles, index);
 }
 
 /* An edge's vectors are in the lanes of its first end. */
@@ -104,7 +106,9 @@ static bundle link_bundle(tiling *self, int64_t index, const int32_t *ranks, bun
 static int64_t nanoseconds_per_bundle(const tiling *self) {
     const narrow_table *table = &self->graph.table;
     const int64_t labels = self->graph.labels;
-    const int64_t spread = table->form == FORM_DENSE ? labels : table->form == FORM_BANDED ? table->reach : 0;
+    const int64_t spread = table->form == FORM_DENSE    ? labels
+                           : table->form == FORM_BANDED ? table->reach
+                                                        : 0;
     return self->model->offsets * (10 + labels * (6 + spread) / 2);
 }
 

@@ -83,9 +83,9 @@ place_text describe_place(const char *name, const besag_array *array, int64_t in
     int64_t block = besag_array_count(array);
     for (int axis = 0; axis < array->rank; axis++) {
         block /= array->shape[axis];
-        length += snprintf(place.text + length, sizeof place.text - (size_t)length,
-                           "%s%" PRId64 "%s", axis ? ", " : "[", index / block,
-                           axis == array->rank - 1 ? "]" : "");
+        length +=
+            snprintf(place.text + length, sizeof place.text - (size_t)length, "%s%" PRId64 "%s",
+                     axis ? ", " : "[", index / block, axis == array->rank - 1 ? "]" : "");
         index %= block;
     }
     return place;

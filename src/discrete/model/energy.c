@@ -29,7 +29,8 @@ static double sum_nodes(const cost_kernels *kernels, const besag_model *model, i
         count = min64(min64(RUN, end - first), width - first % width);
         if (!model->unary.uniform)
             sum += kernels->sum_unary(&model->unary, model->labels, first, count, labels + first);
-        for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets; pairs++) {
+        for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets;
+             pairs++) {
             const grid_span span = grid_span_of(model, pairs, 0, first, count);
             if (span.count > 0)
                 sum += kernels->sum_pairs(
@@ -172,6 +173,8 @@ besag_status energy_floor(besag_context *context, const besag_model *model, doub
     for (int64_t k = 0; k < model->offsets; k++)
         TRY(add_pair_floors(&guard, model, &model->pairs[k].weights, &sum, &size));
     TRY(add_pair_floors(&guard, model, &model->edges.weights, &sum, &size));
-    *bound = model_is_whole(model) ? sum : sum_less_rounding(sum, size, model->nodes + model_edge_limit(model));
+    *bound = model_is_whole(model)
+                 ? sum
+                 : sum_less_rounding(sum, size, model->nodes + model_edge_limit(model));
     return BESAG_OK;
 }

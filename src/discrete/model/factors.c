@@ -49,7 +49,8 @@ static besag_status read_scope(besag_model *model, const besag_array *scope, fac
     for (int64_t i = 0; i < clique->arity; i++)
         for (int64_t j = 0; j < i; j++)
             if (clique->scope[i] == clique->scope[j])
-                return fail(context, BESAG_INVALID, "scope has variable %d twice", clique->scope[i]);
+                return fail(context, BESAG_INVALID, "scope has variable %d twice",
+                            clique->scope[i]);
     return BESAG_OK;
 }
 

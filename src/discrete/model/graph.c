@@ -40,7 +40,8 @@ besag_status graph_index(besag_model *model) {
 static besag_status absorb_loop(besag_model *model, int64_t edge) {
     const cost_kernels *kernels = cost_kernels_f64(model->life.keeper.isa);
     const int64_t node = model->edges.ends[2 * edge];
-    const model_link loop = link_through(model, node, edge, 0, cost_at(&model->edges.weights, edge));
+    const model_link loop =
+        link_through(model, node, edge, 0, cost_at(&model->edges.weights, edge));
     for (int64_t label = 0; label < model->labels; label++) {
         if (link_cost(&loop, label, label) == 0)
             continue;

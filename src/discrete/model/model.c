@@ -71,11 +71,12 @@ besag_status model_set_shape(besag_model *model, int rank, const int64_t *shape,
         model->nodes *= model->shape[axis];
     }
     if (model->nodes > BESAG_MAX_VARIABLES)
-        return fail(context, BESAG_LIMIT, "the model has %" PRId64 " variables; the limit is %" PRId64,
-                    model->nodes, BESAG_MAX_VARIABLES);
+        return fail(context, BESAG_LIMIT,
+                    "the model has %" PRId64 " variables; the limit is %" PRId64, model->nodes,
+                    BESAG_MAX_VARIABLES);
     if (labels > BESAG_MAX_LABELS)
-        return fail(context, BESAG_LIMIT, "the model has %" PRId64 " labels; the limit is %d", labels,
-                    BESAG_MAX_LABELS);
+        return fail(context, BESAG_LIMIT, "the model has %" PRId64 " labels; the limit is %d",
+                    labels, BESAG_MAX_LABELS);
     return BESAG_OK;
 }
 
@@ -88,7 +89,8 @@ besag_status model_read_unary(besag_model *model, const besag_array *unary) {
     return costs_read(&model->life.memory, "unary", unary, &model->unary);
 }
 
-besag_status model_admit_unary(besag_context *context, besag_model *model, const cost_range *range) {
+besag_status model_admit_unary(besag_context *context, besag_model *model,
+                               const cost_range *range) {
     const double growth = fmax(range_size(range) - range_size(&model->unary.range), 0);
     const double size = model->size + (double)model->nodes * growth;
     TRY(size_check(context, "costs", size));

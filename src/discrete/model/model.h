@@ -79,7 +79,8 @@ static inline int64_t model_edge_limit(const besag_model *model) {
 
 /* No fewer than the node's links. */
 static inline int64_t model_degree(const besag_model *model, int64_t node) {
-    return model->edges.count ? model->edges.first[node + 1] - model->edges.first[node] : model->degree;
+    return model->edges.count ? model->edges.first[node + 1] - model->edges.first[node]
+                              : model->degree;
 }
 
 /* Writes up to `degree` links, leaving out those of weight 0, and returns how many. */

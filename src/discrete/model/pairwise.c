@@ -24,8 +24,9 @@ static besag_status fill_alike(besag_model *model, const void *input) {
     pair_table *table = &model->table;
     graph_edges *edges = &model->edges;
     const int64_t labels = model->labels, before = table->row_step < 0 ? labels - 1 : 0;
-    const int64_t entries =
-        table->row_step < 0 ? 2 * labels - 1 : labels * labels * (table->edge_step ? edges->count : 1);
+    const int64_t entries = table->row_step < 0
+                                ? 2 * labels - 1
+                                : labels * labels * (table->edge_step ? edges->count : 1);
     const double *values = arena_copy(memory, table->values - before, entries, sizeof *values);
     model->pairs = arena_copy(memory, model->pairs, model->offsets, sizeof *model->pairs);
     edges->ends = arena_copy(memory, edges->ends, 2 * edges->count, sizeof *edges->ends);
@@ -92,11 +93,13 @@ static void write_unary(const besag_model *source, double *unary) {
     const int64_t labels = source->labels;
     for (int64_t node = 0; node < source->nodes; node++)
         for (int64_t label = 0; label < labels; label++)
-            unary[node * labels + label] =
-                label < model_cardinality(source, node) ? model_unary(source, node, label) : INFINITY;
+            unary[node * labels + label] = label < model_cardinality(source, node)
+                                               ? model_unary(source, node, label)
+                                               : INFINITY;
     for (const factor *clique = source->factors; clique; clique = clique->next) {
         const int64_t node = clique->arity ? clique->scope[0] : 0;
-        for (int64_t label = 0; clique->arity < 2 && label < model_cardinality(source, node); label++)
+        for (int64_t label = 0; clique->arity < 2 && label < model_cardinality(source, node);
+             label++)
             unary[node * labels + label] += cost_at(&clique->costs, clique->arity ? label : 0);
     }
 }
@@ -114,13 +117,15 @@ static besag_status fill_from_factors(besag_model *model, const void *input) {
     TRY(memory->status);
     TRY(write_edges(&writer, links, &guard));
     if (writer.count > BESAG_MAX_EDGES)
-        return fail(memory->context, BESAG_LIMIT, "model has %" PRId64 " pairs; the limit is %" PRId64,
-                    writer.count, BESAG_MAX_EDGES);
+        return fail(memory->context, BESAG_LIMIT,
+                    "model has %" PRId64 " pairs; the limit is %" PRId64, writer.count,
+                    BESAG_MAX_EDGES);
     writer.ends = arena_take(memory, 2 * writer.count, sizeof *writer.ends);
     writer.tables = arena_take_zeroed(memory, writer.count * labels * labels, sizeof(double));
     double *unary = arena_take(memory, entries, sizeof *unary);
     if (source->cardinalities)
-        model->cardinalities = arena_copy(memory, source->cardinalities, source->nodes, sizeof(int32_t));
+        model->cardinalities =
+            arena_copy(memory, source->cardinalities, source->nodes, sizeof(int32_t));
     TRY(memory->status);
     TRY(write_edges(&writer, links, &guard));
     write_unary(source, unary);
@@ -138,5 +143,6 @@ static besag_status fill_from_factors(besag_model *model, const void *input) {
 
 besag_status model_pairwise_copy(besag_context *context, const besag_model *model,
                                  besag_model **copy) {
-    return model_build(context, model_is_pairwise(model) ? fill_alike : fill_from_factors, model, copy);
+    return model_build(context, model_is_pairwise(model) ? fill_alike : fill_from_factors, model,
+                       copy);
 }

@@ -59,15 +59,15 @@ static bool is_convex(const double *values, int64_t count) {
         for (int64_t i = 0; i < count; i++)                                                       \
             values[i] = source[i * step];                                                         \
     }                                                                                             \
-    INLINE int32_t cheapest_##type(const type##_cost *row, int64_t labels) { \
-        type least = row[0]; \
-        for (int64_t label = 1; label < labels; label++) \
-            least = row[label] < least ? row[label] : least; \
-        int32_t label = 0; \
-        while (row[label] != least) \
-            label++; \
-        return label; \
-    } \
+    INLINE int32_t cheapest_##type(const type##_cost *row, int64_t labels) {                      \
+        type least = row[0];                                                                      \
+        for (int64_t label = 1; label < labels; label++)                                          \
+            least = row[label] < least ? row[label] : least;                                      \
+        int32_t label = 0;                                                                        \
+        while (row[label] != least)                                                               \
+            label++;                                                                              \
+        return label;                                                                             \
+    }                                                                                             \
     INLINE void pick_##type(const type##_cost *rows, int64_t labels, int64_t count,               \
                             const int32_t *chosen, double *restrict values) {                     \
         if (labels == 2)                                                                          \
@@ -76,10 +76,10 @@ static bool is_convex(const double *values, int64_t count) {
                 values[i] = chosen[i] ? second : first;                                           \
             }                                                                                     \
         else                                                                                      \
-            for (int64_t i = 0; i < count; i++) { \
-                __builtin_prefetch(rows + (i + ROWS_AHEAD) * labels + chosen[i]); \
-                values[i] = rows[i * labels + chosen[i]]; \
-            } \
+            for (int64_t i = 0; i < count; i++) {                                                 \
+                __builtin_prefetch(rows + (i + ROWS_AHEAD) * labels + chosen[i]);                 \
+                values[i] = rows[i * labels + chosen[i]];                                         \
+            }                                                                                     \
     }
 FOR_EACH_COST_TYPE(DEFINE_LOOPS)
 
@@ -117,20 +117,21 @@ static void read_costs(const cost_array *costs, int64_t first, int64_t count, do
 
 static void pick(const cost_array *unary, int64_t labels, int64_t first, int64_t count,
                  const int32_t *chosen, double *values) {
-#define PICK(constant, type)                                                                   \
-    case constant:                                                                             \
+#define PICK(constant, type)                                                                  \
+    case constant:                                                                            \
         pick_##type((const type##_cost *)unary->data + first * labels, labels, count, chosen, \
-                    values);                                                                   \
+                    values);                                                                  \
         break;
     SWITCH_ON_TYPE(unary, PICK)
 }
 
 static void cheapest(const cost_array *unary, int64_t labels, int64_t first, int64_t count,
                      int32_t *chosen) {
-#define CHEAPEST(constant, type) \
-    case constant: \
-        for (int64_t i = 0; i < count; i++) \
-            chosen[i] = cheapest_##type((const type##_cost *)unary->data + (first + i) * labels, labels); \
+#define CHEAPEST(constant, type)                                                                  \
+    case constant:                                                                                \
+        for (int64_t i = 0; i < count; i++)                                                       \
+            chosen[i] =                                                                           \
+                cheapest_##type((const type##_cost *)unary->data + (first + i) * labels, labels); \
         break;
     SWITCH_ON_TYPE(unary, CHEAPEST)
 }
@@ -261,5 +262,6 @@ static double quantise_unary(const cost_array *unary, int64_t labels, int64_t no
     return least;
 }
 
-DEFINE_KERNELS(cost_kernels) = {inspect, is_convex,   write_costs, read_costs, sum_unary, cheapest,
-                                sum_pairs, unary_gains, pair_gains, quantise, quantise_unary};
+DEFINE_KERNELS(cost_kernels) = {inspect,    is_convex, write_costs,   read_costs,
+                                sum_unary,  cheapest,  sum_pairs,     unary_gains,
+                                pair_gains, quantise,  quantise_unary};

@@ -51,10 +51,10 @@ INLINE void load_unary(const route_graph *graph, int64_t node, double *restrict 
     const int64_t labels = graph->labels;
     vec_store(costs + graph->stride - VEC_LANES, infinity());
     switch (graph->unary->type) {
-#define LOAD(constant, type)                                                      \
-    case constant:                                                                \
-        for (int64_t x = 0; x < labels; x++)                                      \
-            costs[x] = ((const type *)graph->unary->data)[node * labels + x];     \
+#define LOAD(constant, type)                                                  \
+    case constant:                                                            \
+        for (int64_t x = 0; x < labels; x++)                                  \
+            costs[x] = ((const type *)graph->unary->data)[node * labels + x]; \
         break;
         FOR_EACH_COST_TYPE(LOAD)
     default:
@@ -96,7 +96,8 @@ INLINE void spread_rows(const route_graph *graph, const route *edge, const doubl
     const double ceiling = bounded ? least + edge->weight * table->range.highest : INFINITY;
     const double useful = bounded ? ceiling - edge->weight * table->range.lowest : INFINITY;
     const int64_t vectors = graph->stride / VEC_LANES;
-    const int64_t reach = edge->weight > 0 && table->reach && bounded ? table->reach : graph->labels;
+    const int64_t reach =
+        edge->weight > 0 && table->reach && bounded ? table->reach : graph->labels;
     const oriented_table costs = orient(table, edge, edge->end);
     for (int64_t i = 0; i < vectors; i++)
         result[i] = vec_splat(ceiling);
@@ -140,7 +141,8 @@ INLINE double send(const route_graph *graph, const route *edge, const vec *share
         return least;
     }
     if (named && table->quadratic == 0 && table->reach > VEC_LANES)
-        spread_linear((const double *)h, graph->labels, edge->weight * table->linear, least + cap, (double *)message);
+        spread_linear((const double *)h, graph->labels, edge->weight * table->linear, least + cap,
+                      (double *)message);
     else
         spread_rows(graph, edge, (const double *)h, least, message);
     return normalise(graph, message);
@@ -163,7 +165,8 @@ static void pass(const route_graph *shared, int64_t first, int64_t end, bool bac
         const double part = boost + (1 - boost) / (chains ? chains : 1);
         for (int64_t k = 0; k < vectors; k++)
             belief[k] = (belief[k] - least) * part;
-        for (int32_t k = backward ? 0 : node->earlier; k < (backward ? node->earlier : node->degree); k++) {
+        for (int32_t k = backward ? 0 : node->earlier;
+             k < (backward ? node->earlier : node->degree); k++) {
             const double delta = send(&graph, &node->routes[k], belief, belief + vectors);
             total = (bound_part){total.sum + delta, total.size + fabs(delta)};
         }
@@ -171,14 +174,16 @@ static void pass(const route_graph *shared, int64_t first, int64_t end, bool bac
     *bound = total;
 }
 
-/* Adds the costs beside the labels of the first `count` routes, and returns the first best label. */
+/* Adds the costs beside the labels of the first `count` routes, and returns the first best label.
+ */
 INLINE int32_t choose(const route_graph *graph, const route *routes, int32_t count,
                       const int32_t *labels, vec *costs) {
     vec lowest = infinity();
     for (int64_t i = 0; i < graph->stride / VEC_LANES; i++) {
         vec sum = costs[i];
         for (const route *edge = routes; edge < routes + count; edge++)
-            sum += row_costs(graph, orient(graph->table, edge, !edge->end), edge->weight, labels[edge->node], i);
+            sum += row_costs(graph, orient(graph->table, edge, !edge->end), edge->weight,
+                             labels[edge->node], i);
         costs[i] = sum;
         lowest = vec_min(lowest, sum);
     }
@@ -192,7 +197,8 @@ INLINE int32_t choose(const route_graph *graph, const route *routes, int32_t cou
 static void decode(const route_graph *graph, int64_t first, int64_t end, double *scratch,
                    int32_t *labels) {
     for (const stop *node = graph->order + first; node < graph->order + end; node++) {
-        gather(graph, node->node, node->routes + node->earlier, node->degree - node->earlier, (vec *)scratch);
+        gather(graph, node->node, node->routes + node->earlier, node->degree - node->earlier,
+               (vec *)scratch);
         labels[node->node] = choose(graph, node->routes, node->earlier, labels, (vec *)scratch);
     }
 }

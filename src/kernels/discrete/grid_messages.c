@@ -36,7 +36,8 @@ static void share(const bundle_graph *graph, int64_t first, int64_t end) {
     for (const bundle *node = graph->order + first; node < graph->order + end; node++) {
         vec edges[2] = {{0}, {0}};
         for (int32_t i = 0; i < node->degree; i++)
-            edges[i < node->earlier] -= (vec)(vec_load(elements_at(graph->weights, node->links[i].weight)) != 0);
+            edges[i < node->earlier] -=
+                (vec)(vec_load(elements_at(graph->weights, node->links[i].weight)) != 0);
         const vec chains = vec_max(edges[0], edges[1]);
         vec part = vec_splat(WHOLE_SHARE);
         for (element count = 2; vec_any(chains >= count); count++)
@@ -45,7 +46,8 @@ static void share(const bundle_graph *graph, int64_t first, int64_t end) {
     }
 }
 
-/* Adds these links' messages to the unary costs, and returns the minimum. The next node's unary costs are `ahead` elements on. */
+/* Adds these links' messages to the unary costs, and returns the minimum. The next node's unary
+ * costs are `ahead` elements on. */
 INLINE vec gather(const bundle_graph *graph, const bundle *node, const bundle_link *links,
                   int32_t count, int64_t ahead, vec *restrict belief) {
     const int64_t labels = graph->labels;
@@ -94,7 +96,8 @@ INLINE void spread_linear(const narrow_table *table, int64_t labels, int count,
     for (int64_t x = 0; x < labels; x++) {
         UNROLL
         for (int k = 0; k < count; k++)
-            edges[k].h[x] = run[k] = vec_min(vec_min(edges[k].h[x], edges[k].ceiling), run[k] + slope[k]);
+            edges[k].h[x] = run[k] =
+                vec_min(vec_min(edges[k].h[x], edges[k].ceiling), run[k] + slope[k]);
     }
     for (int64_t x = labels - 1; x >= 0; x--) {
         UNROLL
@@ -106,7 +109,8 @@ INLINE void spread_linear(const narrow_table *table, int64_t labels, int count,
 }
 
 /* For a reach of 1 (Potts), 2 or 3, with the window of labels held in registers. */
-INLINE void spread_near(const narrow_table *table, int reach, int64_t labels, const outgoing *edge) {
+INLINE void spread_near(const narrow_table *table, int reach, int64_t labels,
+                        const outgoing *edge) {
     const vec ceiling = edge->ceiling, *h = edge->h;
     const vec one = edge->weight * (element)table->values[1];
     const vec two = edge->weight * (element)table->values[reach > 2 ? 2 : 1];
@@ -167,15 +171,18 @@ INLINE void spread_dense(const narrow_table *table, const vec *h, int64_t labels
             continue;
         const vec own = vec_min(h[x], ceiling);
         for (int64_t y = 0; y < labels; y++)
-            result[y] = vec_min(result[y], own + weight * (element)table->values[x * own_step + y * other_step]);
+            result[y] = vec_min(
+                result[y], own + weight * (element)table->values[x * own_step + y * other_step]);
     }
 }
 
 /* For the forms that can leave a minimum above that of h: returns the message's delta. */
-INLINE vec spread_widely(const bundle_graph *graph, const outgoing *edge, int64_t end, vec *result) {
+INLINE vec spread_widely(const bundle_graph *graph, const outgoing *edge, int64_t end,
+                         vec *result) {
     const int64_t labels = graph->labels;
     if (graph->table.form == FORM_BANDED)
-        spread_banded(&graph->table, edge->h, labels, edge->ceiling, edge->weight, result + labels + 3, result);
+        spread_banded(&graph->table, edge->h, labels, edge->ceiling, edge->weight,
+                      result + labels + 3, result);
     else
         spread_dense(&graph->table, edge->h, labels, edge->ceiling, edge->weight, end, result);
     vec delta = edge->ceiling;
@@ -223,7 +230,9 @@ INLINE vec send(const bundle_graph *graph, message_form form, const sender *node
         edges[k].ceiling = edges[k].least + edges[k].weight * (element)table->top;
         if (form <= FORM_REACH_3)
             spread_near(table, 1 + (int)(form - FORM_POTTS), labels, &edges[k]);
-        deltas += form <= FORM_LINEAR ? edges[k].least : spread_widely(graph, &edges[k], links[k].end, node->scratch + 6 * room);
+        deltas += form <= FORM_LINEAR
+                      ? edges[k].least
+                      : spread_widely(graph, &edges[k], links[k].end, node->scratch + 6 * room);
     }
     if (form == FORM_LINEAR)
         spread_linear(table, labels, count, edges);
@@ -238,9 +247,11 @@ INLINE int64_t pass_with(message_form form, const bundle_graph *shared, int64_t 
     for (int64_t i = first; i < end; i++) {
         const bundle *node = &graph.order[backward ? first + end - 1 - i : i];
         const vec part = *vectors_at(graph.shares, node->index);
-        const sender own = {scratch, gather(&graph, node, node->links, node->degree, direction * graph.labels, scratch),
-                            part + vec_fraction(WHOLE_SHARE - part, vec_splat((element)boost)),
-                            direction * graph.offsets * (graph.labels + 1)};
+        const sender own = {
+            scratch,
+            gather(&graph, node, node->links, node->degree, direction * graph.labels, scratch),
+            part + vec_fraction(WHOLE_SHARE - part, vec_splat((element)boost)),
+            direction * graph.offsets * (graph.labels + 1)};
         const bundle_link *link = node->links + (backward ? 0 : node->earlier);
         const bundle_link *last = node->links + (backward ? node->earlier : node->degree) - 1;
         vec sum = own.least; /* no overflow: a link adds or takes at most its highest cost */
@@ -287,7 +298,8 @@ INLINE void condition(const bundle_graph *graph, const bundle_link *link, vec *r
         }
         return;
     }
-    const int64_t own_step = link->end ? 1 : table.row_step, other_step = link->end ? table.row_step : 1;
+    const int64_t own_step = link->end ? 1 : table.row_step,
+                  other_step = link->end ? table.row_step : 1;
     for (int64_t x = 0; x < labels; x++) {
         vec cost = {0};
         for (int lane = 0; lane < VEC_LANES; lane++)
@@ -299,7 +311,8 @@ INLINE void condition(const bundle_graph *graph, const bundle_link *link, vec *r
 static void decode(const bundle_graph *graph, int64_t first, int64_t end, void *scratch) {
     vec *costs = scratch;
     for (const bundle *node = graph->order + first; node < graph->order + end; node++) {
-        gather(graph, node, node->links + node->earlier, node->degree - node->earlier, graph->labels * VEC_LANES, costs);
+        gather(graph, node, node->links + node->earlier, node->degree - node->earlier,
+               graph->labels * VEC_LANES, costs);
         for (int32_t k = 0; k < node->earlier; k++)
             condition(graph, &node->links[k], costs);
         vec least = costs[0], chosen = {0};
@@ -316,7 +329,8 @@ static void pool(void *target, const void *const *sources, int source_count, int
     for (int64_t i = 0; i < count; i++) {
         vec sum = {0};
         for (int k = 0; k < source_count; k++)
-            sum = vec_min(vec_add_saturated(sum, ((const vec *)sources[k])[i] >> shift), vec_splat(MOST));
+            sum = vec_min(vec_add_saturated(sum, ((const vec *)sources[k])[i] >> shift),
+                          vec_splat(MOST));
         *vectors_at(target, i) = sum;
     }
 }
@@ -328,4 +342,5 @@ static void inherit(const bundle_graph *graph, void *target, const void *source,
         *vectors_at(target, x) = vec_min(((const vec *)source)[x], most);
 }
 
-DEFINE_KERNELS(grid_message_kernels) = {VEC_LANES, MOST, transpose, share, pass, decode, pool, inherit};
+DEFINE_KERNELS(grid_message_kernels) = {VEC_LANES, MOST,   transpose, share,
+                                        pass,      decode, pool,      inherit};

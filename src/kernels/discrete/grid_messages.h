@@ -1,7 +1,8 @@
 /* Min-sum messages on a grid that is cut into one tile for each vector lane. The points at the same
  * place in every tile form a bundle, and are updated together. An edge between two bundles joins
- * lane i of one to lane i + shift of the other, which reaches its vectors through a shifted pointer.
- * Lanes that join nothing have weight 0 and carry zeros, so what spills over does no harm. */
+ * lane i of one to lane i + shift of the other, which reaches its vectors through a shifted
+ * pointer. Lanes that join nothing have weight 0 and carry zeros, so what spills over does no harm.
+ */
 #pragma once
 
 #include "kernels/variants.h"
@@ -23,7 +24,14 @@ typedef struct bundle {
 } bundle;
 
 /* The first three are symmetric tables with a zero diagonal and a reach of 1, 2 and 3. */
-typedef enum message_form { FORM_POTTS, FORM_REACH_2, FORM_REACH_3, FORM_LINEAR, FORM_BANDED, FORM_DENSE } message_form;
+typedef enum message_form {
+    FORM_POTTS,
+    FORM_REACH_2,
+    FORM_REACH_3,
+    FORM_LINEAR,
+    FORM_BANDED,
+    FORM_DENSE
+} message_form;
 
 /* Whole costs from 0 to `top`, laid out like a pair_table. Where `power` is 1 or 2, they are
  * min(values[1] * d^power, top). */
@@ -46,7 +54,8 @@ typedef struct bundle_graph {
     void *chosen; /* a spare vector and then the labels, for each bundle */
 } bundle_graph;
 
-/* `scratch` is aligned, and holds SCRATCH_PER_LABEL vectors for each label and SCRATCH_EXTRA more. */
+/* `scratch` is aligned, and holds SCRATCH_PER_LABEL vectors for each label and SCRATCH_EXTRA more.
+ */
 enum { SCRATCH_PER_LABEL = 8, SCRATCH_EXTRA = 24 };
 
 typedef struct grid_message_kernels {
@@ -68,10 +77,12 @@ typedef struct grid_message_kernels {
     void (*decode)(const bundle_graph *graph, int64_t first, int64_t end, void *scratch);
 
     /* target = (the sum of the sources) / 2^shift, for `count` vectors. */
-    void (*pool)(void *target, const void *const *sources, int source_count, int shift, int64_t count);
+    void (*pool)(void *target, const void *const *sources, int source_count, int shift,
+                 int64_t count);
 
     /* Copies a message, held to what an edge of this weight can carry. */
-    void (*inherit)(const bundle_graph *graph, void *target, const void *source, const void *weight);
+    void (*inherit)(const bundle_graph *graph, void *target, const void *source,
+                    const void *weight);
 } grid_message_kernels;
 
 DECLARE_KERNELS(grid_message_kernels, i16)

@@ -85,7 +85,8 @@ INLINE void push_beside(const flow_field *field, const block_view *at, vec heigh
     vec_store(arcs(at, 0), right - rightward + from_right);
     vec_store(arcs(at, 1), left - leftward + from_left);
 
-    const vec past_end = vec_lane_before(rightward, none), past_start = vec_lane_after(none, leftward);
+    const vec past_end = vec_lane_before(rightward, none),
+              past_start = vec_lane_after(none, leftward);
     add_to(at->excess + VEC_LANES, past_end);
     add_to(arcs(at, 1) + VEC_LANES, past_end);
     add_to(at->excess - VEC_LANES, past_start);
@@ -99,7 +100,8 @@ INLINE void discharge_block(const flow_field *field, const block_view *at) {
     mark_if(field->touched, at->block, true);
     if (!vec_any((excess > 0) & (old < TOP)))
         return;
-    const vec height = vec_keep(excess >= 0, vec_min(lowest_beyond(at), lowest_beside(at, old)) + 1);
+    const vec height =
+        vec_keep(excess >= 0, vec_min(lowest_beyond(at), lowest_beside(at, old)) + 1);
     vec_store(at->height, height);
     push_beside(field, at, height);
     for (int64_t direction = 2; direction < 2 * at->pairs; direction++) {
@@ -133,10 +135,12 @@ INLINE vec relax_along(vec height, vec right, vec left) {
     const vec none = {0};
     vec from_right = TOP - height, from_left = from_right;
     vec open_right = (vec)(right != 0), open_left = (vec)(left != 0);
-#define CARRY(lanes)                                                                              \
-    from_right = vec_max(from_right, (VEC_BETWEEN(from_right, none, lanes) & open_right) - (lanes)); \
-    from_left = vec_max(from_left, (VEC_BETWEEN(none, from_left, VEC_LANES - (lanes)) & open_left) - (lanes)); \
-    open_right &= VEC_BETWEEN(open_right, none, lanes);                                           \
+#define CARRY(lanes)                                                                           \
+    from_right =                                                                               \
+        vec_max(from_right, (VEC_BETWEEN(from_right, none, lanes) & open_right) - (lanes));    \
+    from_left = vec_max(                                                                       \
+        from_left, (VEC_BETWEEN(none, from_left, VEC_LANES - (lanes)) & open_left) - (lanes)); \
+    open_right &= VEC_BETWEEN(open_right, none, lanes);                                        \
     open_left &= VEC_BETWEEN(none, open_left, VEC_LANES - (lanes))
     CARRY(1);
     CARRY(2);
@@ -155,16 +159,21 @@ INLINE vec relax_along(vec height, vec right, vec left) {
 INLINE void relax_block(const flow_field *field, const block_view *at) {
     const vec old = vec_load(at->height);
     const vec lowest = vec_min(lowest_beyond(at), lowest_beside(at, old));
-    const vec height = relax_along(vec_min(old, lowest + 1), vec_load(arcs(at, 0)), vec_load(arcs(at, 1)));
+    const vec height =
+        relax_along(vec_min(old, lowest + 1), vec_load(arcs(at, 0)), vec_load(arcs(at, 1)));
     vec_store(at->height, height);
     for (int64_t direction = 2; direction < 2 * at->pairs; direction++) {
         const int64_t step = step_of(at, direction);
-        mark_beyond(field->dirty, at->block, step, vec_any(too_high(vec_load(arcs(at, direction ^ 1) + step), vec_load(at->height + step), height)));
+        mark_beyond(field->dirty, at->block, step,
+                    vec_any(too_high(vec_load(arcs(at, direction ^ 1) + step),
+                                     vec_load(at->height + step), height)));
     }
     const vec into_last = vec_lane_after((vec){0}, vec_load(arcs(at, 1) + VEC_LANES));
     const vec into_first = vec_lane_before(vec_load(arcs(at, 0) - VEC_LANES), (vec){0});
-    mark_if(field->dirty, at->block + 1, vec_any(too_high(into_last, height_right(at, old), height)));
-    mark_if(field->dirty, at->block - 1, vec_any(too_high(into_first, height_left(at, old), height)));
+    mark_if(field->dirty, at->block + 1,
+            vec_any(too_high(into_last, height_right(at, old), height)));
+    mark_if(field->dirty, at->block - 1,
+            vec_any(too_high(into_first, height_left(at, old), height)));
     mark_if(field->active, at->block, vec_any((vec_load(at->excess) > 0) & (height < TOP)));
     mark_if(field->touched, at->block, vec_any((height > 0) & (height < TOP)));
 }
@@ -180,7 +189,8 @@ INLINE int64_t sweep_with(block_visitor *visit, const flow_field *shared, int64_
         uint64_t visited = 0;
         for (uint64_t marks; (marks = bitmap[word] & ~visited);) {
             /* Neighbours wait for each other's results, so every other block goes first. */
-            uint64_t batch = visit == discharge_block && (marks & EVERY_OTHER) ? marks & EVERY_OTHER : marks;
+            uint64_t batch =
+                visit == discharge_block && (marks & EVERY_OTHER) ? marks & EVERY_OTHER : marks;
             visited |= batch;
             for (; batch; visits++) {
                 const int bit = backward ? 63 - __builtin_clzll(batch) : __builtin_ctzll(batch);
