@@ -29,7 +29,7 @@ typedef struct besag_field {
     const char *name; /* as in C and Python; the command writes - for _ */
     const char *help;
     besag_kind kind;
-    bool excludes_lowest;
+    bool excludes_lowest, may_be_infinite;
     size_t offset, list_offset;
     double initial, lowest, highest; /* a value must also be finite */
     const char *const *choices;      /* ends with NULL */

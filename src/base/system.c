@@ -1,9 +1,13 @@
 #include "base/system.h"
 
+#include <math.h>
 #include <sched.h>
+#include <stdbool.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -56,6 +60,32 @@ int system_cores(void) {
 
 int64_t system_memory(void) {
     return (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+}
+
+/* The first number in a file of the kernel's; infinite if it has none. */
+static double number_in(const char *path) {
+    char text[32] = "", *end;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return INFINITY;
+    const double number = strtod(fgets(text, sizeof text, file) ? text : "", &end);
+    const bool found = text[0] && end != text;
+    (void)fclose(file);
+    return found ? number : INFINITY;
+}
+
+int64_t system_memory_left(void) {
+    struct rlimit addresses = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &addresses);
+    const double allowed = fmin(fmin((double)addresses.rlim_cur, (double)system_memory()),
+                                fmin(number_in("/sys/fs/cgroup/memory.max"),
+                                     number_in("/sys/fs/cgroup/memory/memory.limit_in_bytes")));
+    const double mapped = number_in("/proc/self/statm") * (double)sysconf(_SC_PAGESIZE);
+    if (isinf(mapped))
+        return (int64_t)allowed;
+    /* Mapped memory need not be resident, so only the limit on addresses is charged all of it. */
+    return (int64_t)fmax(
+        fmin(fmax(allowed - mapped, allowed / 4), (double)addresses.rlim_cur - mapped), 0);
 }
 
 int64_t system_process(void) {

@@ -16,6 +16,9 @@ double system_seconds(void);
 
 int system_cores(void);
 int64_t system_memory(void);
+
+/* What this process may still take, given the limits on its addresses and its control group. */
+int64_t system_memory_left(void);
 int64_t system_process(void);
 
 /* The default besag_allocator. */

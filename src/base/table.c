@@ -34,8 +34,28 @@ void besag_table_defaults(const besag_table *table, void *options, size_t size) 
     }
 }
 
+static size_t size_of_kind(besag_kind kind) {
+    static const size_t sizes[] = {
+        [BESAG_KIND_REAL] = sizeof(double),        [BESAG_KIND_INTEGER] = sizeof(int64_t),
+        [BESAG_KIND_FLAG] = sizeof(bool),          [BESAG_KIND_CHOICE] = sizeof(int),
+        [BESAG_KIND_TEXT] = sizeof(char *),        [BESAG_KIND_REALS] = sizeof(besag_reals),
+        [BESAG_KIND_PER_CHANNEL] = sizeof(double), [BESAG_KIND_STRUCT] = sizeof(void *),
+        [BESAG_KIND_POINTER] = sizeof(void *)};
+    return sizes[kind];
+}
+
+void table_copy_fields(const besag_table *table, void *target, const void *source) {
+    for (const besag_field *field = table->fields; field < table->fields + table->count; field++) {
+        memcpy((char *)target + field->offset, (const char *)source + field->offset,
+               size_of_kind(field->kind));
+        if (field->kind == BESAG_KIND_PER_CHANNEL)
+            memcpy((char *)target + field->list_offset, (const char *)source + field->list_offset,
+                   sizeof(besag_reals));
+    }
+}
+
 static besag_status check_number(besag_context *context, const besag_field *field, double value) {
-    if (!isfinite(value))
+    if (isnan(value) || (isinf(value) && !field->may_be_infinite))
         return fail(context, BESAG_INVALID, "%s is %g, but must be finite", field->name, value);
     if (field->excludes_lowest ? value <= field->lowest : value < field->lowest)
         return fail(context, BESAG_INVALID, "%s is %g, but must be %s %g", field->name, value,

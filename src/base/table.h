@@ -49,6 +49,9 @@ extern const char *const stop_names[];
 /* Copies what two versions of one struct have in common, and leaves the target's size alone. */
 void struct_copy(void *target, const void *source);
 
+/* Copies the fields that the table lists. */
+void table_copy_fields(const besag_table *table, void *target, const void *source);
+
 /* Fills `options` from the user's struct, which may be older and shorter, or NULL, and checks each
  * field against its range. */
 besag_status options_read(besag_context *context, const besag_table *table,

@@ -20,6 +20,7 @@ typedef struct units {
 typedef struct value_range {
     double lowest, highest;
     bool finite;
+    int64_t missing, at_highest; /* counts that only volume_measure keeps */
 } value_range;
 
 typedef struct convert_kernels {

@@ -13,6 +13,7 @@
     X(SPECTRAL_MISFIT)    /* a = H* (H a - b) */                                         \
     X(SPECTRAL_DESCEND)   /* g = a + H* b, a = P g, b = H a; sums <g, P g> */            \
     X(SPECTRAL_CORRECT)   /* a += P H* b, b = H a; sums <H a, b> of the spectra given */ \
+    X(SPECTRAL_ROOT)      /* a = sqrt(P) a, roughly */                                   \
     X(SPECTRAL_LEFTOVER)  /* a = 1 - |H|^2 P */
 
 typedef enum spectral_formula { FOR_EACH_SPECTRAL_FORMULA(AS_ENUMERATOR) } spectral_formula;

@@ -48,8 +48,12 @@ static besag_status fill_level(arena *memory, float *values, extent size) {
     int64_t first_gap = 0;
     while (first_gap < extent_count(size) && !isnan(values[first_gap]))
         first_gap++;
-    if (first_gap == extent_count(size) || extent_count(size) == 1)
+    if (first_gap == extent_count(size))
         return BESAG_OK;
+    if (extent_count(size) == 1) {
+        values[0] = 0;
+        return BESAG_OK;
+    }
     extent half;
     for (int axis = 0; axis < DIMENSIONS; axis++)
         half.n[axis] = divide_up(size.n[axis], 2);

@@ -61,3 +61,8 @@ double stencil_sum_of_squares(const stencil *self) {
         sum += self->weights[i] * self->weights[i];
     return sum;
 }
+
+stencil stencil_point(void) {
+    static const double one = 1;
+    return (stencil){{{1, 1, 1}}, .weights = (double *)&one};
+}

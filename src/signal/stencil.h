@@ -13,6 +13,9 @@ static inline double *stencil_at(const stencil *self, int64_t z, int64_t y, int6
     return self->weights + (z * self->size.n[AXIS_Y] + y) * self->size.n[AXIS_X] + x;
 }
 
+/* No blur at all. */
+stencil stencil_point(void);
+
 /* Drops the margins that hold only zeros, as far as the centre. */
 void stencil_trim(stencil *self);
 

@@ -1,0 +1,17 @@
+/* The sRGB curve of IEC 61966-2-1, where white is one. Negative values follow its straight part. */
+#pragma once
+
+#include <math.h>
+
+static inline float srgb_to_light(float value) {
+    return value <= 0.04045F ? value / 12.92F : powf((value + 0.055F) / 1.055F, 2.4F);
+}
+
+static inline float srgb_from_light(float light) {
+    return light <= 0.0031308F ? 12.92F * light : 1.055F * powf(light, 1 / 2.4F) - 0.055F;
+}
+
+/* The derivative of srgb_to_light, above the straight part. */
+static inline float srgb_slope(float value) {
+    return 2.4F * srgb_to_light(value) / (value + 0.055F);
+}
