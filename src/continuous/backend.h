@@ -84,5 +84,10 @@ struct backend {
 
 backend backend_on_cpu(besag_context *context, besag_type precision);
 
+static inline void backend_copy(backend *self, void *target, const void *source, int64_t elements) {
+    self->call->clear(self, target, elements);
+    self->call->combine(self, 0, target, 1, source, elements);
+}
+
 /* The CPU's scratch memory, of at least this size until the next call; NULL on failure. */
 void *cpu_scratch(backend *self, int64_t bytes);

@@ -21,8 +21,5 @@ typedef struct lesson {
 
 enum { SMALLEST_PICTURE = 32 };
 
-/* Inpainting takes the known pixels to have a noise of their detail over this. */
-static const double FILLING_DETAIL = 6;
-
 /* The same key gives the same lesson. Failure shows in the arena. */
 lesson lesson_draw(arena *memory, const clean_picture *pictures, int64_t count, uint64_t key);

@@ -82,9 +82,7 @@ static void load(exercise *self, void *field, const volume *pixels, double unit)
 }
 
 static void copy(exercise *self, void *target, const void *source) {
-    const int64_t n = self->A.base.data_elements;
-    self->space.call->clear(&self->space, target, n);
-    self->space.call->combine(&self->space, 0, target, 1, source, n);
+    backend_copy(&self->space, target, source, self->A.base.data_elements);
 }
 
 /* The squared distance of a field from the truth. */
@@ -117,8 +115,8 @@ static besag_status degrade(exercise *self, uint64_t key) {
     }
     TRY(fill_gaps(self->space.context, pixels, size));
 
-    frame_series frames = {seen, 1, 0, {INFINITY, -INFINITY, true}};
-    volume_measure(self->space.context, &seen, &frames.range);
+    frame_series frames = {gappy, 1, 0, {INFINITY, -INFINITY, true}};
+    volume_measure(self->space.context, &gappy, &frames.range);
     const double detail = survey_frames(self->space.context, &frames).detail;
     const double unit = self->goal.fit ? fmax(detail, 1e-3) / FILLING_DETAIL : 1;
     /* A whole picture varies more than a patch, so the prior must not trust the detail too far. */

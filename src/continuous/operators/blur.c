@@ -88,11 +88,12 @@ static double descend(linear_operator *base, double stiffness, bool start, const
     return uncorrected + run(self, correction);
 }
 
-blur_operator blur_new(backend *space, const blur_setup *setup) {
+/* All but the fields. Centring the kernel on its last element puts the frame at the grid's origin.
+ */
+static blur_operator lay_out(backend *space, const blur_setup *setup, stencil *kernel) {
     const bool circular = setup->boundary == BESAG_BOUNDARY_CIRCULAR;
     blur_operator self = {.base = {.space = space,
                                    .domain = setup->observed,
-                                   .norm = stencil_absolute_sum(setup->kernel),
                                    .descends_exactly = circular,
                                    .forward = forward,
                                    .adjoint = adjoint,
@@ -101,24 +102,35 @@ blur_operator blur_new(backend *space, const blur_setup *setup) {
                                    .descend = descend},
                           .observed = setup->observed,
                           .data_is_spectrum = circular && !setup->data_as_pixels};
-
-    /* Centring the kernel on its last element puts the frame at the origin of the grid. */
-    stencil kernel = *setup->kernel;
+    *kernel = *setup->kernel;
     extent period = setup->observed;
     for (int axis = 0; !circular && axis < DIMENSIONS; axis++) {
-        const int64_t reach = kernel.size.n[axis] - 1;
-        self.origin.n[axis] = reach - kernel.centre.n[axis];
-        kernel.centre.n[axis] = reach;
+        const int64_t reach = kernel->size.n[axis] - 1;
+        self.origin.n[axis] = reach - kernel->centre.n[axis];
+        kernel->centre.n[axis] = reach;
         self.base.domain.n[axis] += reach;
         period.n[axis] = fft_good_length(self.base.domain.n[axis]);
     }
+    self.base.layout = space->call->layout(space, period);
+    self.base.data_elements = grid_elements(&self.base.layout);
+    return self;
+}
 
-    const grid layout = self.base.layout = space->call->layout(space, period);
-    const int64_t elements = self.base.data_elements = grid_elements(&layout);
-    space->call->reserve(space, (int64_t)((1 + setup->other_fields) * (double)elements) +
-                                    border_elements(space, layout, self.observed));
-    self.transfer = space->call->allocate(space, elements);
-    self.plan = space->call->plan(space, period, false);
+int64_t blur_elements(backend *space, const blur_setup *setup) {
+    stencil kernel;
+    const linear_operator A = lay_out(space, setup, &kernel).base;
+    return (int64_t)((1 + setup->other_fields) * (double)A.data_elements) +
+           border_elements(space, A.layout, setup->observed);
+}
+
+blur_operator blur_new(backend *space, const blur_setup *setup) {
+    stencil kernel;
+    blur_operator self = lay_out(space, setup, &kernel);
+    const grid layout = self.base.layout;
+    self.base.norm = stencil_absolute_sum(&kernel);
+    space->call->reserve(space, blur_elements(space, setup));
+    self.transfer = space->call->allocate(space, self.base.data_elements);
+    self.plan = space->call->plan(space, layout.size, false);
     field_from_stencil(space, self.transfer, layout, &kernel);
     if (space->memory.status == BESAG_OK)
         run(&self, (fourier_filter){SPECTRAL_KEEP,
@@ -130,4 +142,9 @@ blur_operator blur_new(backend *space, const blur_setup *setup) {
 void blur_encode(const blur_operator *self, void *field) {
     if (self->data_is_spectrum)
         run(self, (fourier_filter){SPECTRAL_KEEP, .a = {field, field, .target_is_spectrum = true}});
+}
+
+void blur_apply_root(const blur_operator *self, double stiffness, void *field, extent window) {
+    run(self, (fourier_filter){SPECTRAL_ROOT, .a = {field, field, .window = window},
+                               .stiffness = stiffness});
 }

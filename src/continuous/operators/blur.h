@@ -27,8 +27,15 @@ typedef struct blur_operator {
     double border_stiffness; /* what the border's systems were made for */
 } blur_operator;
 
+/* About how many elements the operator and the other fields take. */
+int64_t blur_elements(backend *space, const blur_setup *setup);
+
 /* Failure shows in the back end. */
 blur_operator blur_new(backend *space, const blur_setup *setup);
 
 /* Turns a field of observed pixels into data, in place. */
 void blur_encode(const blur_operator *self, void *field);
+
+/* Filters a field by (H'H + stiffness L)^-1/2 on the whole periodic grid, and keeps `window` of it.
+ * The operator must be prepared. */
+void blur_apply_root(const blur_operator *self, double stiffness, void *field, extent window);

@@ -43,8 +43,7 @@ static totals tethered_curvature(const prior *base, const curvature_query *query
 
 tethered_prior tethered_new(const linear_operator *A, const prior *inner, const void *anchor,
                             double weight) {
-    static const double one = 1;
-    const prior alone = {{{{1, 1, 1}}, .weights = (double *)&one}, .usual_stiffness = weight};
+    const prior alone = {stencil_point(), .usual_stiffness = weight};
     tethered_prior self = {inner ? *inner : alone, A, inner, anchor, weight};
     self.base.gradient = tethered_gradient;
     self.base.curvature = tethered_curvature;

@@ -40,12 +40,13 @@ typedef struct features {
 } features;
 
 static features features_of(circumstances problem) {
-    const double detail = fmin(fmax(problem.detail, 1), MOST_DETAIL);
+    const double detail =
+        problem.filling ? FILLING_DETAIL : fmin(fmax(problem.detail, 1), MOST_DETAIL);
     const double d = log(detail) - 1.2;
     const double blur = -log(fmin(fmax(problem.kernel_energy, LEAST_KERNEL_ENERGY), 1)) / 3.5;
     return (features){{1, d, blur, d * d / 2, d * blur, blur * (blur - 1),
                        problem.colour_difference, problem.filling},
-                      detail / fmax(problem.detail, detail)};
+                      detail / fmax(problem.detail, problem.filling ? detail / 2 : detail)};
 }
 
 /* exp(sum_f feature[f] slopes[f][i]) for one of the 24 filters or experts. */

@@ -15,6 +15,9 @@ typedef struct circumstances {
     bool filling; /* the job is to fill gaps between pixels that are nearly exact */
 } circumstances;
 
+/* Inpainting takes the known pixels to have a noise of their detail over this. */
+static const double FILLING_DETAIL = 6;
+
 enum { FEATURES = 8 };
 
 typedef struct learned_model {

@@ -245,18 +245,21 @@ besag_status fast_solve(const fast_solver *self, const fast_goal *goal, solver_h
         return fail(space->context, BESAG_INVALID,
                     "noise and sigma_x are too far from the image's scale: the cost overflows");
 
+    const int64_t most = goal->most_iterations ? goal->most_iterations : FAST_MAX_ITERATIONS;
     const double gap = goal->gap / safety_factor(self->A);
     for (bool going = true; going && space->memory.status == BESAG_OK;
          going = try_step(&now, history)) {
         const double remaining = remaining_gap(self->energies, history->iterations, now.expected);
         if (remaining <= gap)
             break;
-        if (history->iterations ==
-            (goal->most_iterations ? goal->most_iterations : FAST_MAX_ITERATIONS)) {
+        if (history->iterations == most) {
             history->stop = BESAG_STOP_ITERATIONS;
             break;
         }
-        TRY(progress_report(space->context, fraction_done(remaining, gap)));
+        TRY(progress_report(space->context,
+                            goal->is_quiet ? 0
+                                           : fmax(fraction_done(remaining, gap),
+                                                  (double)history->iterations / (double)most)));
     }
     return space->memory.status;
 }

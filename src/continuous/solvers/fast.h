@@ -18,6 +18,7 @@ typedef struct fast_goal {
     const data_term *fit; /* NULL for plain least squares */
     double gap;
     int64_t most_iterations; /* 0: FAST_MAX_ITERATIONS */
+    bool is_quiet;           /* it is part of a longer job, so it only listens for a cancel */
 } fast_goal;
 
 /* Failure shows in the back end. */

@@ -1,0 +1,139 @@
+/* Preconditioned Langevin steps, with the noise of two steps averaged (Leimkuhler and Matthews
+ * 2013):
+ *
+ *     x += S (-h S' grad f + sqrt(h / 2) (e[k] + e[k + 1])).
+ *
+ * For a Gaussian posterior the covariance is then exact at any stable h, whatever S is, and it
+ * depends only on the variance of e, so e is random signs. S S' is the solver's preconditioner,
+ * which makes a step of about one both stable and enough to forget the last sample. */
+#include "continuous/posterior/langevin.h"
+
+#include "base/integers.h"
+#include "base/random.h"
+#include "continuous/transfer.h"
+
+enum { SIGNS = 64, BURN_IN_SHARE = 8 };
+
+/* Flat places are stiffer than the mean, and the step must be stable there too. */
+static const double CAUTION = 1.5;
+
+/* Where light is dim the data weigh more, so the steps are shorter and there are up to this many
+ * for each sample. */
+static const double MOST_THINNING = 8;
+
+typedef struct walk {
+    const blur_operator *A;
+    const fast_solver *solver;
+    const fast_goal *goal;
+    uint64_t key;
+    int64_t steps;
+    double stiffness, heaviest; /* the largest curvature of the data term */
+} walk;
+
+static double heaviest_sample(const fast_solver *solver, const likelihood *model) {
+    backend *space = solver->A->space;
+    const int64_t m = solver->A->data_elements;
+    if (!model->poisson)
+        return 1;
+    backend_copy(space, solver->measured_step, solver->data, m);
+    space->call->combine(space, 0, solver->measured_step, -1, solver->data, m);
+    const double dimmest = -space->call->largest(space, solver->measured_step, m);
+    return fmax(model->level / fmax(dimmest - model->zero, 2 * model->photon), 1);
+}
+
+static void draw_noise(const walk *self, void *field, int64_t elements) {
+    backend *space = self->A->base.space;
+    char *values = space->call->stage(space, field, elements);
+    const convert_kernels *convert = convert_kernels_for(space->context->isa, space->precision);
+    const uint64_t keys[] = {random_bits(self->key, (uint64_t)self->steps),
+                             random_bits(self->key, (uint64_t)self->steps + 1)};
+    for (int64_t i = 0; values && i < elements; i += SIGNS) {
+        const uint64_t now = random_bits(keys[0], (uint64_t)i),
+                       next = random_bits(keys[1], (uint64_t)i);
+        uint64_t ones[SIGNS / 8]; /* each byte counts the ones in a pair of bits */
+        for (int bit = 0; bit < 8; bit++)
+            ones[bit] = (now >> bit & UINT64_C(0x0101010101010101)) +
+                        (next >> bit & UINT64_C(0x0101010101010101));
+        convert->load(values + i * (int64_t)besag_type_size(space->precision),
+                      (typed_row){ones, BESAG_UINT8, 1, min64(SIGNS, elements - i)},
+                      (units){1, 0.5});
+    }
+    space->call->commit(space, field, elements);
+}
+
+/* The lanes past a row's end are not part of the grid, and the filters ignore them. */
+static void take_step(walk *self, bool adapt) {
+    const fast_solver *solver = self->solver;
+    const linear_operator *A = solver->A;
+    const data_term *fit = self->goal->fit;
+    backend *space = A->space;
+    const int64_t n = grid_elements(&A->layout);
+    void *gradient = solver->direction, *move = solver->step, *noise = solver->measured_step;
+
+    const prior_value value = self->goal->R->gradient(self->goal->R, solver->x, NULL, gradient);
+    if (adapt)
+        self->stiffness = CAUTION * value.stiffness / self->heaviest;
+    A->forward(A, solver->x, solver->data);
+    const likelihood_run run = {fit->model,   solver->data, fit->y,
+                                fit->weights, solver->data, .pull = fit->pull};
+    space->call->likelihood(space, &run, A->data_elements);
+    A->adjoint(A, fit->pull, move);
+    space->call->combine(space, 1, move, 1, gradient, n);
+
+    const double h = 1 / self->heaviest;
+    blur_apply_root(self->A, self->stiffness, move, A->layout.size);
+    draw_noise(self, noise, n);
+    space->call->combine(space, -h, move, sqrt(h / 2), noise, n);
+    blur_apply_root(self->A, self->stiffness, move, A->domain);
+    space->call->combine(space, 1, solver->x, 1, move, n);
+    self->steps++;
+}
+
+/* Welford's update; `squares` sums the squared distances from the mean. */
+static void count_sample(const float *restrict sample, float *restrict mean,
+                         float *restrict squares, int64_t pixels, int64_t count) {
+    const float share = 1 / (float)count;
+    for (int64_t i = 0; i < pixels; i++) {
+        const float distance = sample[i] - mean[i];
+        mean[i] += share * distance;
+        squares[i] += distance * (sample[i] - mean[i]);
+    }
+}
+
+static besag_status sample(arena *memory, walk *self, int64_t samples, float *spread) {
+    backend *space = self->A->base.space;
+    const int64_t pixels = extent_count(self->A->observed),
+                  burn_in = divide_up(samples, BURN_IN_SHARE);
+    float *mean = arena_take_zeroed(memory, pixels, sizeof *mean);
+    float *now = arena_take(memory, pixels, sizeof *now);
+    TRY(memory->status);
+    const volume frame = volume_dense(now, BESAG_FLOAT32, self->A->observed);
+    const int64_t thinning = lround(fmin(self->heaviest, MOST_THINNING));
+    for (int64_t i = 0; i < pixels; i++)
+        spread[i] = 0;
+    for (int64_t k = -burn_in; k < samples; k++) {
+        for (int64_t i = 0; i < thinning; i++) {
+            take_step(self, k < 0);
+            TRY(space->memory.status);
+            TRY(progress_report(space->context,
+                                (double)(k + burn_in) / (double)(samples + burn_in)));
+        }
+        if (k < 0)
+            continue;
+        field_store(space, self->solver->x,
+                    (placement){self->A->base.layout, self->A->origin, SAME_UNITS}, &frame);
+        count_sample(now, mean, spread, pixels, k + 1);
+    }
+    for (int64_t i = 0; i < pixels; i++)
+        spread[i] = sqrtf(spread[i] / (float)(samples - 1));
+    return space->memory.status;
+}
+
+besag_status langevin_spread(const blur_operator *A, const fast_solver *solver,
+                             const fast_goal *goal, int64_t samples, uint64_t key, float *spread) {
+    walk self = {A, solver, goal, key, .heaviest = heaviest_sample(solver, &goal->fit->model)};
+    arena memory = arena_on(A->base.space->context);
+    const besag_status status = sample(&memory, &self, samples, spread);
+    arena_free(&memory);
+    return status;
+}
