@@ -1,4 +1,4 @@
-/* Blurring and deblurring.
+/* Blurring, and restoring images that are blurred, noisy or incomplete.
  *
  * `axes` names each axis of an image: z, y and x are space, t counts independent frames, c
  * independent channels, and s the samples of a colour (grey or RGB, then any alpha, which passes
@@ -8,16 +8,19 @@
  * the image's order; leading ones may be left out. One more axis, in front, gives a kernel for
  * each channel. Its centre is at index size / 2, and it is normalised to sum to one.
  *
+ * In a restoration, NaN pixels count as missing.
+ *
  * The caller provides `result`, of any type and layout, not overlapping the image. It has the
  * image's units; integers are rounded and saturated. After a failure its content is undefined.
+ *
+ * With a NULL result, a restoration only makes its estimates and reports them.
  *
  * `options` and `report` may be NULL. Set `report->size` before the call. What a report points to
  * belongs to the context, and lasts until another call on it has filled a report. */
 #ifndef BESAG_RESTORE_H
 #define BESAG_RESTORE_H
 
-#include <besag/array.h>
-#include <besag/context.h>
+#include <besag/trained.h>
 
 typedef enum besag_boundary {
     BESAG_BOUNDARY_UNKNOWN,  /* light comes in from outside the frame, as in a camera */
@@ -28,12 +31,18 @@ typedef enum besag_prior_kind {
     BESAG_PRIOR_AUTO,
     BESAG_PRIOR_QGGMRF,
     BESAG_PRIOR_GAUSSIAN,
+    BESAG_PRIOR_LEARNED,
 } besag_prior_kind;
 
 typedef enum besag_deblur_solver {
     BESAG_SOLVER_FAST,
     BESAG_SOLVER_MM, /* the textbook's majorization-minimization, in double precision */
 } besag_deblur_solver;
+
+typedef enum besag_noise_model {
+    BESAG_NOISE_GAUSSIAN,
+    BESAG_NOISE_POISSON, /* the variance is gain * (value - offset) */
+} besag_noise_model;
 
 typedef struct besag_blur_options {
     size_t size;
@@ -66,42 +75,125 @@ BESAG_API besag_status besag_blur(besag_context *context, const besag_array *ima
                                   const besag_array *kernel, const besag_blur_options *options,
                                   const besag_array *result, besag_blur_report *report);
 
-/* besag_deblur_options_table, `besag deblur --help` and the manual describe each field. */
-typedef struct besag_deblur_options {
+/* A contiguous float32 picture in the image's units: one channel, or a colour's three on a last
+ * axis. It is a little larger than the image, or a tile of it. */
+typedef struct besag_noisy_picture {
+    void *user;
+    besag_array picture;
+    double sigma;
+} besag_noisy_picture;
+
+/* Any denoiser can be the prior. `denoise` removes white noise of standard deviation `sigma`, in
+ * place. It runs on the calling thread, and returns false to cancel the call. */
+typedef struct besag_denoiser {
+    void *user;
+    bool (*denoise)(const besag_noisy_picture *noisy);
+} besag_denoiser;
+
+/* All the restorations share these options, and each reads those that its table lists. The tables,
+ * the command's --help and the manual describe each field. */
+typedef struct besag_restore_options {
     size_t size;
     const char *axes;
     besag_reals spacing;
     besag_boundary boundary;
     besag_prior_kind prior;
+    const besag_trained *trained;
+    const besag_denoiser *denoiser;
     double noise;
     besag_reals noise_per_channel;
+    besag_noise_model noise_model;
+    double gain;
+    besag_reals gain_per_channel;
+    double offset;
+    besag_reals offset_per_channel;
+    double saturation;
+    bool linear_light;
     double strength;
+    double detail;
+    besag_reals detail_per_channel;
     double sigma_x;
     besag_reals sigma_x_per_channel;
     double p, q, T;
     besag_deblur_solver solver;
     double gap;
     int64_t outer, inner;
-} besag_deblur_options;
+    double lowest, highest;
+    int64_t samples, seed;
+} besag_restore_options;
 
-typedef struct besag_deblur_report {
+typedef struct besag_restore_report {
     size_t size;
     besag_stop stop;
     int64_t iterations;
     double seconds;
     int64_t saturated;    /* samples that the result's type could not hold */
-    besag_reals energies; /* at the start and after each iteration, over all channels and frames */
-    const besag_deblur_options *settings; /* every estimate filled in; can be passed back */
-} besag_deblur_report;
+    int64_t tiles;        /* how many pieces a frame was cut into */
+    besag_reals overlap;  /* how far pieces must overlap, on each spatial axis, to leave no seams */
+    besag_reals energies; /* at the start and after each iteration, summed over all the solves */
+    const besag_restore_options *settings; /* every estimate filled in; can be passed back */
+} besag_restore_report;
 
-BESAG_API const besag_table *besag_deblur_options_table(void);
-BESAG_API const besag_table *besag_deblur_report_table(void);
-BESAG_API void besag_deblur_defaults(besag_deblur_options *options, size_t size);
+/* Declares besag_TASK_options, besag_TASK_report, their tables, and besag_TASK_defaults. */
+#define BESAG_RESTORATION(task)                                      \
+    typedef besag_restore_options besag_##task##_options;            \
+    typedef besag_restore_report besag_##task##_report;              \
+    BESAG_API const besag_table *besag_##task##_options_table(void); \
+    BESAG_API const besag_table *besag_##task##_report_table(void);  \
+    BESAG_API void besag_##task##_defaults(besag_##task##_options *options, size_t size)
+
+BESAG_RESTORATION(deblur);
+BESAG_RESTORATION(denoise);
+BESAG_RESTORATION(inpaint);
+BESAG_RESTORATION(uncertainty);
+BESAG_RESTORATION(reconstruct);
 
 /* The most probable sharp image, in the shape of the blurred one. An iteration takes O(n log n)
- * time, and the work about 40 bytes for each of the n pixels of one channel of one frame. */
+ * time, and the work 32 to 44 bytes for each of the n samples of one frame of a channel or of a
+ * colour picture. Past the context's memory limit it works in overlapping tiles. */
 BESAG_API besag_status besag_deblur(besag_context *context, const besag_array *image,
                                     const besag_array *kernel, const besag_deblur_options *options,
                                     const besag_array *result, besag_deblur_report *report);
+
+BESAG_API besag_status besag_denoise(besag_context *context, const besag_array *image,
+                                     const besag_denoise_options *options,
+                                     const besag_array *result, besag_denoise_report *report);
+
+/* Fills the pixels where `mask` is not zero, and any NaN, and copies the rest. The mask has the
+ * image's shape or only its spatial axes, and may be NULL. */
+BESAG_API besag_status besag_inpaint(besag_context *context, const besag_array *image,
+                                     const besag_array *mask, const besag_inpaint_options *options,
+                                     const besag_array *result, besag_inpaint_report *report);
+
+/* Each pixel's posterior standard deviation under the model that besag_deblur would use, or with a
+ * NULL kernel besag_denoise. Alpha gets zero. It costs about as much as `samples` iterations. */
+BESAG_API besag_status besag_uncertainty(besag_context *context, const besag_array *image,
+                                         const besag_array *kernel,
+                                         const besag_uncertainty_options *options,
+                                         const besag_array *result,
+                                         besag_uncertainty_report *report);
+
+/* Contiguous float64 arrays, in the shapes of the result and the data. */
+typedef struct besag_measurement {
+    void *user;
+    besag_array picture, data;
+} besag_measurement;
+
+/* A linear measurement: `forward` writes the data from the picture, and `adjoint` the reverse, each
+ * over zeros. They run on the calling thread, and return false to cancel the call. */
+typedef struct besag_operator {
+    void *user;
+    bool (*forward)(const besag_measurement *arrays);
+    bool (*adjoint)(const besag_measurement *arrays);
+} besag_operator;
+
+/* The most probable picture, of one to three spatial axes as `result` has, given data of any shape.
+ * `weights`, in the data's shape, multiply the squared errors. They and `start` may be NULL. */
+BESAG_API besag_status besag_reconstruct(besag_context *context, const besag_array *data,
+                                         const besag_operator *measure, const besag_array *weights,
+                                         const besag_array *start,
+                                         const besag_reconstruct_options *options,
+                                         const besag_array *result,
+                                         besag_reconstruct_report *report);
 
 #endif

@@ -1,6 +1,7 @@
 """NumPy arrays as besag_array views."""
 
 import ctypes
+import math
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,12 @@ class View(ctypes.Structure):
             array.ctypes.data, _TYPES[array.dtype], array.ndim, array.shape, array.strides
         )
         self.array = array
+
+    def borrow(self) -> NDArray[Any]:
+        """The contiguous array that the library passed to a callback, without a copy."""
+        dtype, shape = list(_TYPES)[self.type], self.shape[: self.rank]
+        memory = (ctypes.c_char * (math.prod(shape) * dtype.itemsize)).from_address(self.data)
+        return np.frombuffer(memoryview(memory), dtype).reshape(shape)
 
 
 VIEW = ctypes.POINTER(View)

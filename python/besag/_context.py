@@ -24,7 +24,6 @@ class _Progress(ctypes.Structure):
     _fields_ = (("user", POINTER), ("fraction", ctypes.c_double))
 
 
-_Callback = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.POINTER(_Progress))
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _SETTINGS = Table.named("settings")
@@ -33,20 +32,18 @@ _ERRORS = {1: ValueError, 2: MemoryError}
 _new = declare("context_new", POINTER)
 _free = declare("context_free", None, POINTER)
 _configure = declare("context_configure", STATUS, POINTER, POINTER)
-_set_progress = declare("context_set_progress", None, POINTER, _Callback, POINTER)
+_set_progress = declare("context_set_progress", None, POINTER, POINTER, POINTER)
 _message = declare("message", ctypes.c_char_p, POINTER)
 
 
-def _watch(
-    observer: Callable[[float], object] | None, raised: list[BaseException]
+def _listen(
+    handle: Callable[[Any], object], raised: list[BaseException]
 ) -> Generator[bool, Any, None]:
-    """The progress callback. Ctrl-C surfaces at the first Python instruction that runs, and ctypes
-    would print and drop it. A function starts outside its `try`; a generator resumes inside."""
+    """A callback. Ctrl-C surfaces at the first Python instruction that runs, and ctypes would print
+    and drop it. A function starts outside its `try`; a generator resumes inside."""
     try:
         while True:
-            progress = yield True
-            if observer:
-                observer(progress.contents.fraction)
+            handle((yield True).contents)
     except GeneratorExit:
         raise
     except BaseException as error:
@@ -77,6 +74,7 @@ class Context:
             {name: self.options.pop(name) for name in _SETTINGS.fields if name in keywords}
         )
         self._raised: list[BaseException] = []
+        self._callbacks: list[object] = []
 
     def __enter__(self) -> Self:
         with ExitStack() as cleanup:
@@ -86,15 +84,23 @@ class Context:
             cleanup.callback(_free, self._as_parameter_)
             self.call(_configure, self._settings)
             observer = _progress_bar(cleanup) if self._progress is True else self._progress or None
-            watcher = _watch(observer, self._raised)
-            next(watcher)
-            self._callback = _Callback(watcher.send)
-            _set_progress(self, self._callback, None)
+            watch = self.callback(_Progress, lambda now: observer and observer(now.fraction))
+            _set_progress(self, watch, None)
             self._cleanup = cleanup.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
+
+    def callback(
+        self, argument: type[ctypes.Structure], handle: Callable[[Any], object]
+    ) -> POINTER:
+        """A C function of one struct. If `handle` raises it is false, and `call` raises too."""
+        listener = _listen(handle, self._raised)
+        next(listener)
+        function = ctypes.CFUNCTYPE(ctypes.c_bool, ctypes.POINTER(argument))(listener.send)
+        self._callbacks.append(function)
+        return POINTER.from_buffer_copy(function)
 
     def call(self, function: Any, *arguments: Any) -> None:
         """Calls function(context, *arguments), and raises what its status stands for."""

@@ -1,96 +1,89 @@
-"""Blurring and deblurring."""
+"""Deblurring, denoising, inpainting and their uncertainty."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import VIEW, Shape, View, as_dtype, real_array, view
-from ._context import Context, Settings, Stop, with_options
-from ._library import POINTER, STATUS, declare
-from ._tables import Table
+from ._arrays import View, as_dtype, c_dtype, real_array, view
+from ._context import Context, with_options
+from ._restoration import PerChannel, PriorOptions, Restoration, RestorationReport
 
-_BLUR = Table.named("blur_options")
-_DEBLUR = Table.named("deblur_options")
-_DEBLUR_REPORT = Table.named("deblur_report")
+DEBLUR = Restoration("deblur", inputs=2)
+DENOISE = Restoration("denoise", inputs=1)
+INPAINT = Restoration("inpaint", inputs=2)
+UNCERTAINTY = Restoration("uncertainty", inputs=2)
 
-_blur_shape = declare("blur_shape", STATUS, POINTER, VIEW, VIEW, POINTER, Shape)
-_blur = declare("blur", STATUS, POINTER, VIEW, VIEW, POINTER, VIEW, POINTER)
-_deblur = declare("deblur", STATUS, POINTER, VIEW, VIEW, POINTER, VIEW, POINTER)
+Reported = tuple[NDArray[Any], RestorationReport]
 
 
-class _ImageOptions(Settings, total=False):
+class _ImageOptions(PriorOptions, total=False):
     axes: str | None
+
+
+class _NoiseOptions(_ImageOptions, total=False):
+    noise: PerChannel
+    noise_model: Literal["gaussian", "poisson"] | None
+    gain: PerChannel
+    offset: PerChannel
+
+
+class _BlurOptions(_NoiseOptions, total=False):
     boundary: Literal["unknown", "circular"] | None
-    noise: float | Sequence[float] | None
+    saturation: float | None
 
 
-class BlurOptions(_ImageOptions, total=False):
-    """The keywords of `blur`."""
+class InpaintOptions(_ImageOptions, total=False):
+    """The keywords of `inpaint`."""
 
-    seed: int | None
+    outer: int | None
 
 
-class DeblurOptions(_ImageOptions, total=False):
+class DenoiseOptions(_NoiseOptions, total=False):
+    """The keywords of `denoise`."""
+
+    outer: int | None
+
+
+class DeblurOptions(_BlurOptions, total=False):
     """The keywords of `deblur`."""
 
-    spacing: Sequence[float] | None
-    prior: Literal["auto", "qggmrf", "gaussian"] | None
-    strength: float | None
-    sigma_x: float | Sequence[float] | None
-    p: float | None
-    q: float | None
-    T: float | None
+    linear_light: bool | None
     solver: Literal["fast", "mm"] | None
-    gap: float | None
     outer: int | None
     inner: int | None
 
 
-@dataclass(frozen=True)
-class DeblurReport:
-    """How a restoration went.
+class UncertaintyOptions(_BlurOptions, total=False):
+    """The keywords of `uncertainty`."""
 
-    Attributes:
-        stop: Why the solver stopped.
-        iterations: The most that any channel or frame took.
-        seconds: The wall time.
-        saturated: How many samples the result's type could not hold.
-        energies: The cost at the start and after each iteration, over all channels and frames.
-        settings: The options with every estimate filled in; pass them back as `**settings`.
-    """
-
-    stop: Stop
-    iterations: int
-    seconds: float
-    saturated: int
-    energies: tuple[float, ...]
-    settings: DeblurOptions
+    samples: int | None
+    seed: int | None
 
 
-@with_options(_BLUR)
-def blur(image: ArrayLike, kernel: ArrayLike, **options: Unpack[BlurOptions]) -> NDArray[Any]:
-    """The forward model: blurs an image and adds white Gaussian noise.
+def result_dtype(
+    task: Restoration, dtype: np.dtype[Any], options: Mapping[str, Any]
+) -> np.dtype[Any]:
+    """The image's, unless an integer would cut off a peak or round away a fraction."""
+    if task is not UNCERTAINTY and str(options.get("noise_model")).lower() != "poisson":
+        return dtype
+    return np.dtype(np.float64 if dtype.kind == "f" and dtype.itemsize > 4 else np.float32)
 
-    Args:
-        image: Any real array; `axes` says what its axes mean.
-        kernel: The picture that one point of light makes, centred at index `size // 2`. It is
-            normalised to sum to one. A first axis beyond the spatial ones counts channels.
 
-    Returns:
-        An array of the image's dtype. Unless the boundary is circular, it holds only the pixels
-        whose light all comes from inside the image, and so is smaller.
-    """
+def _restore(
+    task: Restoration,
+    image: ArrayLike,
+    others: Sequence[View | None],
+    options: Mapping[str, Any],
+    return_report: bool,
+) -> NDArray[Any] | Reported:
     pixels = real_array("image", image)
-    source, psf, shape = view("image", pixels), view("kernel", kernel), Shape()
+    dtype = result_dtype(task, pixels.dtype, options)
+    result = np.empty(pixels.shape, c_dtype(dtype))
     with Context(options) as context:
-        packed = _BLUR.pack(context.options)
-        context.call(_blur_shape, source, psf, packed, shape)
-        result = np.empty(shape[: pixels.ndim], source.array.dtype)
-        context.call(_blur, source, psf, packed, View(result), None)
-    return as_dtype(result, pixels.dtype)
+        report = task.run(context, [view("image", pixels), *others], result, return_report)
+    return (as_dtype(result, dtype), report) if report else as_dtype(result, dtype)
 
 
 @overload
@@ -110,33 +103,151 @@ def deblur(
     *,
     return_report: Literal[True],
     **options: Unpack[DeblurOptions],
-) -> tuple[NDArray[Any], DeblurReport]: ...
+) -> Reported: ...
 
 
-@with_options(_DEBLUR)
+@with_options(DEBLUR.options)
 def deblur(
     image: ArrayLike,
     kernel: ArrayLike,
     *,
     return_report: bool = False,
     **options: Unpack[DeblurOptions],
-) -> NDArray[Any] | tuple[NDArray[Any], DeblurReport]:
+) -> NDArray[Any] | Reported:
     """The most probable sharp image, given a blurred one and its kernel.
 
+    `prior` may also be a trained prior, or any denoiser `f(picture, sigma)`.
+
     Args:
-        image: Any real array; `axes` says what its axes mean.
+        image: Any real array; `axes` says what its axes mean. NaN pixels count as missing.
         kernel: The picture that one point of light makes, centred at index `size // 2`. It is
             normalised to sum to one. A first axis beyond the spatial ones counts channels.
-        return_report: Whether to return a `DeblurReport` too.
+        return_report: Whether to return a `RestorationReport` too.
 
     Returns:
         An array with the image's shape, dtype and units; integers are rounded and saturated.
+        Photon counts come back as floating point.
     """
-    pixels = real_array("image", image)
-    source, psf = view("image", pixels), view("kernel", kernel)
-    result = np.empty(pixels.shape, source.array.dtype)
-    with Context(options) as context:
-        report = _DEBLUR_REPORT.pack({}) if return_report else None
-        context.call(_deblur, source, psf, _DEBLUR.pack(context.options), View(result), report)
-        sharp = as_dtype(result, pixels.dtype)
-        return (sharp, DeblurReport(**report.read())) if report else sharp
+    return _restore(DEBLUR, image, [view("kernel", kernel)], options, return_report)
+
+
+@overload
+def denoise(
+    image: ArrayLike,
+    *,
+    return_report: Literal[False] = False,
+    **options: Unpack[DenoiseOptions],
+) -> NDArray[Any]: ...
+
+
+@overload
+def denoise(
+    image: ArrayLike,
+    *,
+    return_report: Literal[True],
+    **options: Unpack[DenoiseOptions],
+) -> Reported: ...
+
+
+@with_options(DENOISE.options)
+def denoise(
+    image: ArrayLike,
+    *,
+    return_report: bool = False,
+    **options: Unpack[DenoiseOptions],
+) -> NDArray[Any] | Reported:
+    """The most probable clean image, given a noisy one.
+
+    Args:
+        image: Any real array; `axes` says what its axes mean. NaN pixels count as missing.
+        return_report: Whether to return a `RestorationReport` too.
+
+    Returns:
+        An array with the image's shape, dtype and units; integers are rounded and saturated.
+        Photon counts come back as floating point.
+    """
+    return _restore(DENOISE, image, [], options, return_report)
+
+
+@overload
+def inpaint(
+    image: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    return_report: Literal[False] = False,
+    **options: Unpack[InpaintOptions],
+) -> NDArray[Any]: ...
+
+
+@overload
+def inpaint(
+    image: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    return_report: Literal[True],
+    **options: Unpack[InpaintOptions],
+) -> Reported: ...
+
+
+@with_options(INPAINT.options)
+def inpaint(
+    image: ArrayLike,
+    mask: ArrayLike | None = None,
+    *,
+    return_report: bool = False,
+    **options: Unpack[InpaintOptions],
+) -> NDArray[Any] | Reported:
+    """Fills the missing pixels. The known ones come back unchanged.
+
+    Args:
+        image: Any real array; `axes` says what its axes mean. NaN pixels count as missing.
+        mask: True where a pixel is missing, in the image's shape or only its spatial axes.
+        return_report: Whether to return a `RestorationReport` too.
+
+    Returns:
+        An array with the image's shape, dtype and units.
+    """
+    marks = None if mask is None else view("mask", mask)
+    return _restore(INPAINT, image, [marks], options, return_report)
+
+
+@overload
+def uncertainty(
+    image: ArrayLike,
+    kernel: ArrayLike | None = None,
+    *,
+    return_report: Literal[False] = False,
+    **options: Unpack[UncertaintyOptions],
+) -> NDArray[Any]: ...
+
+
+@overload
+def uncertainty(
+    image: ArrayLike,
+    kernel: ArrayLike | None = None,
+    *,
+    return_report: Literal[True],
+    **options: Unpack[UncertaintyOptions],
+) -> Reported: ...
+
+
+@with_options(UNCERTAINTY.options)
+def uncertainty(
+    image: ArrayLike,
+    kernel: ArrayLike | None = None,
+    *,
+    return_report: bool = False,
+    **options: Unpack[UncertaintyOptions],
+) -> NDArray[Any] | Reported:
+    """Each pixel's posterior standard deviation, under the model that `deblur` would use.
+
+    Args:
+        image: Any real array; `axes` says what its axes mean. NaN pixels count as missing.
+        kernel: As for `deblur`. Without one, the model is that of `denoise`.
+        return_report: Whether to return a `RestorationReport` too.
+
+    Returns:
+        A floating-point array with the image's shape and units.
+    """
+    psf = None if kernel is None else view("kernel", kernel)
+    return _restore(UNCERTAINTY, image, [psf], options, return_report)

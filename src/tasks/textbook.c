@@ -122,7 +122,7 @@ static besag_status read_kernel(lesson *self, stencil *kernel) {
 
 static besag_status build_prior(lesson *self) {
     const double sigma_x = self->options.sigma_x / self->options.noise;
-    const potential rho = deblur_potential(&self->options, sigma_x);
+    const potential rho = restore_potential(&self->options, sigma_x);
     self->R = pairwise_new(&self->space, self->layout, self->size, (double[]){1, 1, 1}, rho.p);
     pairwise_set_potential(&self->R, rho, sigma_x);
     return self->space.memory.status;

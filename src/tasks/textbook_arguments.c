@@ -38,13 +38,13 @@ besag_status textbook_options_read(besag_context *context, const besag_textbook_
     all.prior = own.prior == BESAG_TEXTBOOK_GAUSSIAN ? BESAG_PRIOR_GAUSSIAN : BESAG_PRIOR_QGGMRF;
     all.noise = needs & NEEDS_NOISE ? own.noise : 1;
     all.sigma_x = needs & NEEDS_SIGMA_X ? own.sigma_x : 1;
-    all.p = isnan(own.p) ? all.p : own.p;
-    all.q = isnan(own.q) ? all.q : own.q;
-    all.T = isnan(own.T) ? all.T : own.T;
+    all.p = own.p;
+    all.q = own.q;
+    all.T = own.T;
     if (isnan(all.noise) || isnan(all.sigma_x))
         return fail(context, BESAG_INVALID, "%s must be given, as only deblur estimates it",
                     isnan(all.noise) ? "noise" : "sigma_x");
-    return deblur_options_read(context, &all, options);
+    return restore_options_read(context, besag_deblur_options_table(), &all, options);
 }
 
 besag_status textbook_check_range(besag_context *context, const char *name, value_range range) {

@@ -3,7 +3,8 @@
 
 #include <besag/textbook.h>
 
-#include "tasks/deblur_settings.h"
+#include "tasks/image.h"
+#include "tasks/restore/options.h"
 
 enum { NEEDS_NOISE = 1, NEEDS_SIGMA_X = 2 };
 

@@ -27,7 +27,7 @@ static besag_status evaluate(besag_context *context, const besag_array *differen
     TRY(textbook_options_read(context, given, NEEDS_SIGMA_X, &options));
     TRY(array_check(context, "differences", differences));
     TRY(array_check_shape(context, "result", result, differences->rank, differences->shape));
-    const potential rho = deblur_potential(&options, options.sigma_x);
+    const potential rho = restore_potential(&options, options.sigma_x);
     const convert_kernels *convert = convert_kernels_f64(context->isa);
     const int64_t count = besag_array_count(differences);
     for (int64_t done = 0; done < count;) {

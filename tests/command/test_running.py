@@ -60,7 +60,7 @@ def test_the_reported_settings_can_be_passed_back(besag, truth):
     flags = [
         f"--{name.replace('_', '-')}={','.join(map(str, np.atleast_1d(value)))}"
         for name, value in report["settings"].items()
-        if value is not None
+        if value is not None and value is not False
     ]
     again = json.loads(besag(*DEBLUR, "--json", "--threads", 1, *flags).stdout)
     assert again["settings"] == report["settings"]
@@ -123,7 +123,7 @@ def test_the_memory_limit(besag, truth):
 
 
 def test_a_fault_in_the_pixels_names_the_file(besag):
-    np.save("-odd\nname.npy", [[1, np.nan]])
+    np.save("-odd\nname.npy", [[1, np.inf]])
     message = besag.refusal("deblur", "-k", "point.txt", "-o", "out.npy", "--", "-odd\nname.npy")
     assert message.startswith("besag: -odd?name.npy: image")
 

@@ -61,13 +61,15 @@ def test_forked_workers_work_after_the_parent_has_used_threads():
 def test_typed_keywords_match_the_librarys_table(name):
     words = "".join(f"_{c.lower()}" if c.isupper() else c for c in name)[1:]
     fields = Table.named(words).fields | Table.named("settings").fields
+    if "prior" in fields:  # Python takes these objects as `prior`
+        fields = {key: fields[key] for key in fields.keys() - {"trained", "denoiser"}}
     hints = typing.get_type_hints(getattr(besag, name))
     assert set(Settings.__annotations__) <= set(hints) == {*fields, "progress"}
     for field in fields.values():
         literals = [
             t for t in typing.get_args(hints[field.name]) if typing.get_origin(t) is typing.Literal
         ]
-        assert [choice for t in literals for choice in typing.get_args(t)] == field.choices
+        assert {choice for t in literals for choice in typing.get_args(t)} == set(field.choices)
 
 
 def test_docstrings_list_the_defaults():

@@ -1,0 +1,49 @@
+"""Blurring: the forward model."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import VIEW, Shape, View, as_dtype, real_array, view
+from ._context import Context, Settings, with_options
+from ._library import POINTER, STATUS, declare
+from ._tables import Table
+
+_BLUR = Table.named("blur_options")
+
+_blur_shape = declare("blur_shape", STATUS, POINTER, VIEW, VIEW, POINTER, Shape)
+_blur = declare("blur", STATUS, POINTER, VIEW, VIEW, POINTER, VIEW, POINTER)
+
+
+class BlurOptions(Settings, total=False):
+    """The keywords of `blur`."""
+
+    axes: str | None
+    boundary: Literal["unknown", "circular"] | None
+    noise: float | Sequence[float] | None
+    seed: int | None
+
+
+@with_options(_BLUR)
+def blur(image: ArrayLike, kernel: ArrayLike, **options: Unpack[BlurOptions]) -> NDArray[Any]:
+    """The forward model: blurs an image and adds white Gaussian noise.
+
+    Args:
+        image: Any real array; `axes` says what its axes mean.
+        kernel: The picture that one point of light makes, centred at index `size // 2`. It is
+            normalised to sum to one. A first axis beyond the spatial ones counts channels.
+
+    Returns:
+        An array of the image's dtype. Unless the boundary is circular, it holds only the pixels
+        whose light all comes from inside the image, and so is smaller.
+    """
+    pixels = real_array("image", image)
+    source, psf, shape = view("image", pixels), view("kernel", kernel), Shape()
+    with Context(options) as context:
+        packed = _BLUR.pack(context.options)
+        context.call(_blur_shape, source, psf, packed, shape)
+        result = np.empty(shape[: pixels.ndim], source.array.dtype)
+        context.call(_blur, source, psf, packed, View(result), None)
+    return as_dtype(result, pixels.dtype)

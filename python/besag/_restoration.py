@@ -1,0 +1,118 @@
+"""What the restorations share: their keywords, their report, and how the library is called."""
+
+import ctypes
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import View, real_array
+from ._context import Context, Settings, Stop
+from ._library import POINTER, STATUS, declare
+from ._tables import Table
+from ._trained import Trained
+
+Denoiser = Callable[[NDArray[np.float32], float], ArrayLike]
+PerChannel = float | Sequence[float] | None
+
+
+class PriorOptions(Settings, total=False):
+    """The keywords of every restoration."""
+
+    spacing: Sequence[float] | None
+    prior: Literal["auto", "learned", "qggmrf", "gaussian"] | Trained | Denoiser | None
+    strength: float | None
+    detail: PerChannel
+    sigma_x: PerChannel
+    p: float | None
+    q: float | None
+    T: float | None
+    gap: float | None
+
+
+@dataclass(frozen=True)
+class RestorationReport:
+    """How a restoration went.
+
+    Attributes:
+        stop: Why the solver stopped.
+        iterations: The most that any channel or frame took.
+        seconds: The wall time.
+        saturated: How many samples the result's type could not hold.
+        tiles: How many pieces a frame was cut into.
+        overlap: How far pieces must overlap on each spatial axis to leave no seams.
+        energies: The cost at the start and after each iteration, over all channels and frames.
+            A denoiser has no cost, and then this is None.
+        settings: The options with every estimate filled in; pass them back as `**settings`.
+    """
+
+    stop: Stop
+    iterations: int
+    seconds: float
+    saturated: int
+    tiles: int
+    overlap: tuple[float, ...] | None
+    energies: tuple[float, ...] | None
+    settings: dict[str, Any]
+
+
+class _NoisyPicture(ctypes.Structure):
+    _fields_ = (("user", POINTER), ("picture", View), ("sigma", ctypes.c_double))
+
+
+class _DenoiserHandle:
+    """A besag_denoiser. The function gets a copy, as it may keep what it is given."""
+
+    def __init__(self, context: Context, denoise: Denoiser) -> None:
+        def run(noisy: _NoisyPicture) -> None:
+            picture = noisy.picture.borrow()
+            clean = real_array("the denoiser's result", denoise(picture.copy(), noisy.sigma))
+            if clean.shape != picture.shape:
+                raise ValueError(f"prior turned a picture of {picture.shape} into {clean.shape}")
+            picture[...] = clean
+
+        self._struct = (POINTER * 2)(None, context.callback(_NoisyPicture, run))
+        self._as_parameter_ = POINTER(ctypes.addressof(self._struct))
+
+
+class Restoration:
+    """One of the library's restorations, whose arguments are (context, *inputs, options, result,
+    report)."""
+
+    def __init__(self, name: str, inputs: int) -> None:
+        self.name = name
+        self.options = Table.named(f"{name}_options")
+        self._report = Table.named(f"{name}_report")
+        self._function = declare(name, STATUS, *[POINTER] * (inputs + 4))
+
+    def _keywords(self, context: Context) -> Mapping[str, Any]:
+        prior = context.options.get("prior")
+        if isinstance(prior, Trained):
+            return context.options | {"prior": None, "trained": prior}
+        if not callable(prior):
+            return context.options
+        if "denoiser" not in self.options.fields:
+            raise ValueError(f"prior is a denoiser, which gives {self.name} no probabilities")
+        return context.options | {"prior": None, "denoiser": _DenoiserHandle(context, prior)}
+
+    def run(
+        self,
+        context: Context,
+        inputs: Sequence[ctypes.Structure | None],
+        result: NDArray[Any] | None,
+        wants_report: bool,
+    ) -> RestorationReport | None:
+        """Fills `result`, or without one only makes the estimates."""
+        structs = [*inputs, None if result is None else View(result)]
+        *given, target = (struct and ctypes.byref(struct) for struct in structs)
+        report = self._report.pack({}) if wants_report else None
+        options = self.options.pack(self._keywords(context))
+        context.call(self._function, *given, options, target, report)
+        if report is None:
+            return None
+        fields = report.read()
+        if not isinstance(prior := context.options.get("prior"), str | None):
+            fields["settings"]["prior"] = prior
+        return RestorationReport(**fields)

@@ -1,0 +1,187 @@
+#include "tasks/restore/options.h"
+
+#include <string.h>
+
+#include "continuous/priors/pairwise.h"
+#include "tasks/restoration.h"
+
+static const char *const prior_names[] = {"auto", "qggmrf", "gaussian", "learned", NULL};
+static const char *const solver_names[] = {"fast", "mm", NULL};
+static const char *const noise_names[] = {"gaussian", "poisson", NULL};
+
+#define LEVEL(member, first, text) \
+    FIELD(member, BESAG_KIND_REAL, text, RANGE(first, -INFINITY, INFINITY), .may_be_infinite = true)
+
+#define PRIOR_OPTIONS                                                                           \
+    POSITIVE_REALS(spacing, "The size of a voxel along each spatial axis"),                     \
+        CHOICE(prior, prior_names,                                                              \
+               "What clean pictures look like; auto is learned, or qggmrf for volumes"),        \
+        POINTER(trained, "A trained prior, instead of the one that ships with besag"),          \
+        POSITIVE(strength, 1, "Multiplies the amount of smoothing"),                            \
+        PER_CHANNEL(detail, AUTOMATIC, false,                                                   \
+                    "How far the picture varies over a few pixels; estimated if not given"),    \
+        PER_CHANNEL(sigma_x, AUTOMATIC, true,                                                   \
+                    "A pairwise prior's scale, in the image's units; estimated if not given"),  \
+        REAL(p, AUTOMATIC, 1, 2,                                                                \
+             "QGGMRF: the power of large differences, below q; 1 if not given"),                \
+        REAL(q, AUTOMATIC, 1, 2, "QGGMRF: the power of small differences; 2 if not given"),     \
+        POSITIVE(T, AUTOMATIC,                                                                  \
+                 "QGGMRF: where small differences end, in units of sigma_x; 0.5 if not given"), \
+        REAL(gap, AUTOMATIC, 1e-12, 0.1,                                                        \
+             "Stop this near the lowest cost, as a share of it; 1e-4 for a pairwise prior")
+
+#define DENOISER_OPTIONS                                 \
+    POINTER(denoiser, "A denoiser to use as the prior"), \
+        INTEGER(outer, 20, 0, 1e6, "The most calls of a denoiser, or solver mm's surrogates")
+
+#define NOISE_OPTION            \
+    PER_CHANNEL(                \
+        noise, AUTOMATIC, true, \
+        "The standard deviation of the noise, in the data's units; estimated if not given")
+
+#define NOISE_OPTIONS                                                                   \
+    NOISE_OPTION, CHOICE(noise_model, noise_names, "poisson is for counts of photons"), \
+        PER_CHANNEL(gain, AUTOMATIC, true,                                              \
+                    "Poisson: what one photon adds; estimated if not given"),           \
+        FIELD(offset, BESAG_KIND_PER_CHANNEL,                                           \
+              "Poisson: the value of no light; estimated if not given",                 \
+              RANGE(AUTOMATIC, -INFINITY, INFINITY),                                    \
+              .list_offset = offsetof(STRUCT, offset_per_channel))
+
+#define BLUR_OPTIONS                 \
+    BOUNDARY_OPTION,                 \
+        LEVEL(saturation, AUTOMATIC, \
+              "Where highlights are clipped, or inf; found from the data if not given")
+
+#define DEBLUR_OPTIONS                                                                    \
+    FLAG(linear_light, "Undo the sRGB curve first, as a lens blurs light itself"),        \
+        CHOICE(solver, solver_names, "mm is the textbook's method, in double precision"), \
+        INTEGER(inner, 10, 1, 1e6, "Solver mm: gradient steps on each surrogate")
+
+#define SAMPLING_OPTIONS                                       \
+    INTEGER(samples, 400, 2, 1e7, "How many samples to draw"), \
+        INTEGER(seed, 0, 0, INFINITY, "Picks the samples")
+
+#define BOUND_OPTIONS                                   \
+    LEVEL(lowest, -INFINITY, "No pixel is below this"), \
+        LEVEL(highest, INFINITY, "No pixel is above this")
+
+#define STRUCT besag_restore_options
+#define OPTIONS_TABLE(name, ...)                              \
+    static const besag_field name##_fields[] = {__VA_ARGS__}; \
+    static const besag_table name##_options = TABLE(name##_fields)
+
+OPTIONS_TABLE(deblur, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS,
+              DEBLUR_OPTIONS);
+OPTIONS_TABLE(denoise, AXES_OPTION, NOISE_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS);
+OPTIONS_TABLE(inpaint, AXES_OPTION, PRIOR_OPTIONS, DENOISER_OPTIONS);
+OPTIONS_TABLE(uncertainty, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS,
+              SAMPLING_OPTIONS);
+OPTIONS_TABLE(reconstruct, NOISE_OPTION, BOUND_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS);
+OPTIONS_TABLE(all, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS,
+              DEBLUR_OPTIONS, SAMPLING_OPTIONS, BOUND_OPTIONS);
+#undef STRUCT
+
+#define STRUCT besag_restore_report
+#define DEFINE_RESTORATION(task)                                                                 \
+    const besag_table *besag_##task##_options_table(void) {                                      \
+        return &task##_options;                                                                  \
+    }                                                                                            \
+    const besag_table *besag_##task##_report_table(void) {                                       \
+        static const besag_field fields[] = {                                                    \
+            CHOICE(stop, stop_names, "Why the solver stopped"),                                  \
+            INTEGER(iterations, 0, 0, INFINITY, "The most that any channel or frame took"),      \
+            SECONDS_REPORT,                                                                      \
+            SATURATED_REPORT,                                                                    \
+            INTEGER(tiles, 1, 1, INFINITY, "How many pieces a frame was cut into"),              \
+            REALS(overlap, "How far tiles must overlap on each spatial axis to leave no seams"), \
+            REALS(energies, "The cost at the start and after each iteration"),                   \
+            NESTED(settings, &task##_options, "The options with every estimate filled in"),      \
+        };                                                                                       \
+        static const besag_table table = TABLE(fields);                                          \
+        return &table;                                                                           \
+    }                                                                                            \
+    void besag_##task##_defaults(besag_restore_options *options, size_t size) {                  \
+        besag_table_defaults(&all_options, options, size);                                       \
+    }
+
+DEFINE_RESTORATION(deblur)
+DEFINE_RESTORATION(denoise)
+DEFINE_RESTORATION(inpaint)
+DEFINE_RESTORATION(uncertainty)
+DEFINE_RESTORATION(reconstruct)
+#undef STRUCT
+
+void restore_default_shape(besag_restore_options *options) {
+    options->p = isnan(options->p) ? 1 : options->p;
+    options->q = isnan(options->q) ? 2 : options->q;
+    options->T = isnan(options->T) ? 0.5 : options->T;
+}
+
+potential restore_potential(const besag_restore_options *options, double sigma_x) {
+    return options->prior == BESAG_PRIOR_GAUSSIAN
+               ? potential_gaussian(sigma_x)
+               : potential_qggmrf(sigma_x, options->p, options->q, options->T);
+}
+
+/* The name of an option that only a pairwise prior can have, or NULL. */
+static const char *pairwise_option(const besag_restore_options *options) {
+    if (!isnan(options->sigma_x) || options->sigma_x_per_channel.count > 0)
+        return "sigma_x";
+    if (options->solver == BESAG_SOLVER_MM)
+        return "solver mm";
+    return !isnan(options->p) ? "p" : !isnan(options->q) ? "q" : !isnan(options->T) ? "T" : NULL;
+}
+
+static besag_status settle_prior(besag_context *context, besag_restore_options *options) {
+    const char *pairwise = pairwise_option(options);
+    if (options->denoiser && (options->trained || options->prior != BESAG_PRIOR_AUTO || pairwise))
+        return fail(context, BESAG_INVALID,
+                    "%s cannot go with a denoiser, which takes the prior's place",
+                    pairwise ? pairwise : "prior");
+    if (options->denoiser && !options->denoiser->denoise)
+        return fail(context, BESAG_INVALID, "denoiser has no function");
+    if (options->prior == BESAG_PRIOR_AUTO && (options->trained || pairwise))
+        options->prior = options->trained ? BESAG_PRIOR_LEARNED : BESAG_PRIOR_QGGMRF;
+    if (options->trained && options->prior != BESAG_PRIOR_LEARNED)
+        return fail(context, BESAG_INVALID, "prior is %s, which cannot go with a trained one",
+                    prior_names[options->prior]);
+    if (options->prior == BESAG_PRIOR_LEARNED && pairwise)
+        return fail(context, BESAG_INVALID,
+                    "%s belongs to the pairwise priors, and cannot go with the learned one",
+                    pairwise);
+    if (options->prior != BESAG_PRIOR_QGGMRF)
+        return BESAG_OK;
+    restore_default_shape(options);
+    if (options->p >= options->q)
+        return fail(context, BESAG_INVALID, "p is %g, but must be below q, which is %g", options->p,
+                    options->q);
+    return BESAG_OK;
+}
+
+static besag_status check_noise(besag_context *context, const besag_restore_options *options) {
+    const bool poisson = options->noise_model == BESAG_NOISE_POISSON;
+    const bool has_gain = !isnan(options->gain) || options->gain_per_channel.count > 0;
+    if (!poisson && (has_gain || !isnan(options->offset) || options->offset_per_channel.count > 0))
+        return fail(context, BESAG_INVALID, "%s needs noise_model poisson",
+                    has_gain ? "gain" : "offset");
+    if (poisson && options->linear_light)
+        return fail(context, BESAG_INVALID,
+                    "linear_light cannot go with photon counts, which are linear already");
+    if (options->solver == BESAG_SOLVER_MM &&
+        (poisson || options->linear_light || isfinite(options->saturation)))
+        return fail(context, BESAG_INVALID,
+                    "solver mm knows only Gaussian noise, without saturation or linear_light");
+    return BESAG_OK;
+}
+
+besag_status restore_options_read(besag_context *context, const besag_table *table,
+                                  const besag_restore_options *given,
+                                  besag_restore_options *options) {
+    besag_restore_options listed;
+    TRY(options_read(context, table, given, &listed));
+    besag_table_defaults(&all_options, options, sizeof *options);
+    table_copy_fields(table, options, &listed);
+    TRY(check_noise(context, options));
+    return settle_prior(context, options);
+}

@@ -1,0 +1,163 @@
+#include "tasks/restore/prior.h"
+
+#include "base/integers.h"
+#include "continuous/transfer.h"
+
+enum { NARROWEST_LEARNED = 8 };
+
+/* The learned prior is trained for its first iterations, and gains nothing from many more. */
+#define LEARNED_ITERATIONS (int64_t)20
+static const double PAIRWISE_GAP = 1e-4, LEARNED_GAP = 1e-3;
+
+void prior_choose(besag_restore_options *options, extent size) {
+    const bool is_picture =
+        size.n[AXIS_Z] == 1 && min64(size.n[AXIS_Y], size.n[AXIS_X]) >= NARROWEST_LEARNED;
+    if (options->prior == BESAG_PRIOR_AUTO && !options->denoiser)
+        options->prior = is_picture ? BESAG_PRIOR_LEARNED : BESAG_PRIOR_QGGMRF;
+    if (options->prior == BESAG_PRIOR_QGGMRF)
+        restore_default_shape(options);
+    if (isnan(options->gap))
+        options->gap = prior_is_pairwise(options) ? PAIRWISE_GAP : LEARNED_GAP;
+}
+
+/* For the default potential. The constants give the best mean PSNR on crops of Kodak photographs
+ * under shake, defocus and Gaussian blurs, at noise from 0.3% to 8% of the range. */
+static double usual_sigma_x(circumstances problem) {
+    if (problem.filling)
+        return 0.5 * fmax(problem.detail, 1);
+    return 0.285 * pow(fmax(problem.detail, 1), 0.64) / cbrt(problem.kernel_energy);
+}
+
+/* Another potential gets the sigma_x at which it pulls as hard on a typical edge. */
+static double matching_sigma_x(const besag_context *context, const besag_restore_options *options,
+                               double sigma_x) {
+    besag_restore_options usual = {.prior = BESAG_PRIOR_QGGMRF, .p = NAN, .q = NAN, .T = NAN};
+    restore_default_shape(&usual);
+    const potential reference = restore_potential(&usual, sigma_x);
+    const double edge = sigma_x, wanted = potential_weight(context, &reference, edge);
+    double scale = sigma_x;
+    for (int i = 0; i < 40; i++) {
+        /* The weight goes as a power of sigma_x between -q and -p, so this converges. */
+        const potential rho = restore_potential(options, scale);
+        scale *= pow(potential_weight(context, &rho, edge) / wanted, 2 / (rho.p + rho.q));
+    }
+    return scale;
+}
+
+/* On large differences the prior goes as sigma_x^-p. */
+double prior_sigma_x(const besag_context *context, const besag_restore_options *options,
+                     circumstances problem, double given) {
+    const double sigma_x =
+        isnan(given) ? matching_sigma_x(context, options, usual_sigma_x(problem)) : given;
+    return sigma_x * pow(options->strength, -1 / restore_potential(options, 1).p);
+}
+
+int prior_fields(const besag_restore_options *options) {
+    return options->denoiser ? PLUG_FIELDS + 1 : 0;
+}
+
+static besag_status open_learned(chosen_prior *self) {
+    const linear_operator *A = self->A;
+    learned_model model;
+    TRY(learned_read(A->space->context, self->options->trained, "prior", &model));
+    self->experts = experts_new(A->space, A->layout, A->domain, self->tuning.colour);
+    TRY(A->space->memory.status);
+    for (int i = 0; i < 1 + self->tuning.colour; i++)
+        self->experts.field.banks[i] =
+            learned_bank(&model, self->tuning.problems[i], self->options->strength);
+    experts_update(&self->experts);
+    self->R = &self->experts.base;
+    return BESAG_OK;
+}
+
+besag_status prior_open(chosen_prior *self, const besag_restore_options *options,
+                        const prior_tuning *tuning, linear_operator *A) {
+    *self = (chosen_prior){options, *tuning, A};
+    backend *space = A->space;
+    TRY(space->memory.status);
+    if (options->prior == BESAG_PRIOR_LEARNED)
+        return open_learned(self);
+    if (prior_is_pairwise(options)) {
+        const potential rho = restore_potential(options, tuning->sigma_x);
+        self->pairwise = pairwise_new(space, A->layout, A->domain, tuning->spacing, rho.p);
+        pairwise_set_potential(&self->pairwise, rho, tuning->sigma_x);
+        self->R = &self->pairwise.base;
+    }
+    return space->memory.status;
+}
+
+void prior_bound(chosen_prior *self, double lowest, double highest, double weight) {
+    if (self->R) {
+        self->bounded = bounded_new(self->A, self->R, lowest, highest, weight);
+        self->R = &self->bounded.base;
+    }
+}
+
+besag_status prior_attach(chosen_prior *self, const fast_solver *solver) {
+    linear_operator *A = self->A;
+    TRY(A->space->memory.status);
+    self->solver = solver;
+    if (self->R) {
+        A->prepare(A, &self->R->hessian, solver->x);
+    } else {
+        self->plug = plug_solver_new(solver);
+        self->picture = arena_take(&A->space->memory, extent_count(A->domain), sizeof(float));
+    }
+    return A->space->memory.status;
+}
+
+/* The denoiser gets the field in the user's units, with colours last. */
+static void denoise_field(void *user, void *field, double sigma) {
+    const chosen_prior *self = user;
+    backend *space = self->A->space;
+    const extent size = self->A->domain;
+    const int64_t colour_shape[] = {size.n[AXIS_Y], size.n[AXIS_X], COLOURS};
+    const int rank = size.n[AXIS_Z] > 1 ? 3 : size.n[AXIS_Y] > 1 ? 2 : 1;
+    const besag_array picture =
+        besag_array_view(self->picture, BESAG_FLOAT32, rank,
+                         self->tuning.colour ? colour_shape : size.n + DIMENSIONS - rank);
+    const volume pixels =
+        self->tuning.colour ? (volume){picture.data,
+                                       BESAG_FLOAT32,
+                                       size,
+                                       {picture.strides[2], picture.strides[0], picture.strides[1]}}
+                            : volume_dense(picture.data, BESAG_FLOAT32, size);
+    const placement place = {.layout = self->A->layout, .scale = self->tuning.scale};
+    const besag_denoiser *denoiser = self->options->denoiser;
+    field_store(space, field, place, &pixels);
+    if (space->memory.status != BESAG_OK)
+        return;
+    if (!denoiser->denoise(
+            &(besag_noisy_picture){denoiser->user, picture, sigma * place.scale.unit})) {
+        space->memory.status = fail(space->context, BESAG_CANCELLED, "denoiser cancelled the call");
+        return;
+    }
+    value_range range = {INFINITY, -INFINITY, true};
+    volume_measure(space->context, &pixels, &range);
+    if (!range.finite)
+        space->memory.status =
+            fail(space->context, BESAG_INVALID, "denoiser gave NaN or an infinite value");
+    field_load(space, field, place, size, &pixels);
+}
+
+/* Without blur the denoiser is told the true noise. Blur leaves more to remove. */
+static plug_goal plug_goal_for(chosen_prior *self, const data_term *fit) {
+    const circumstances problem = self->tuning.problems[0];
+    const double sigma = problem.filling ? 3 : pow(problem.kernel_energy, -0.25);
+    const double weight = problem.filling ? 0.1 : pow(problem.kernel_energy, 0.7);
+    return (plug_goal){denoise_field, self, sigma * sqrt(self->options->strength),
+                       weight,        fit,  self->options->outer};
+}
+
+besag_status prior_solve(chosen_prior *self, const data_term *fit, bool from_x, int64_t patience,
+                         solver_history *history) {
+    if (!self->R) {
+        const plug_goal goal = plug_goal_for(self, fit);
+        return plug_solve(&self->plug, &goal, history);
+    }
+    const besag_restore_options *options = self->options;
+    const bool capped = options->prior == BESAG_PRIOR_LEARNED && options->gap >= LEARNED_GAP;
+    const fast_goal goal = {self->R, fit, options->gap, capped ? patience * LEARNED_ITERATIONS : 0};
+    (from_x ? fast_start_from_x : fast_start)(self->solver, &goal);
+    return fast_solve(self->solver, &goal, history);
+}

@@ -1,0 +1,273 @@
+/* besag_reconstruct. The priors are tuned for blurs, so the user's operator is described as one:
+ * what it does to a flat picture sets the units, and the mean of A'A's diagonal is its kernel
+ * energy. A rough picture under a weak Gaussian prior then shows the detail, and is the start. */
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "base/integers.h"
+#include "continuous/operators/user.h"
+#include "continuous/transfer.h"
+#include "discrete/model/arrays.h"
+#include "signal/survey.h"
+#include "tasks/image.h"
+#include "tasks/restore/prior.h"
+#include "tasks/restore/report.h"
+
+enum { ROUGH_ITERATIONS = 20, PATIENCE = 10 };
+
+/* Curvatures, as multiples of the mean of A'A's diagonal. */
+#define ROUGH_STIFFNESS 0.3
+#define WALL 3
+
+typedef struct reconstruction {
+    besag_restore_options options;
+    const besag_array *data, *weights, *start;
+    image target;
+    backend space;
+    user_operator A;
+    fast_solver solver;
+    prior_tuning tuning;
+    double *y;    /* the data; zero where they have no weight */
+    int64_t used; /* how many have any */
+} reconstruction;
+
+static besag_status read_data(reconstruction *self) {
+    besag_context *context = self->space.context;
+    const int64_t count = besag_array_count(self->data);
+    double *roots = self->A.roots;
+    array_read(context->isa, self->data, 0, count, self->y);
+    if (self->weights)
+        array_read(context->isa, self->weights, 0, count, roots);
+    for (int64_t i = 0; i < count; i++) {
+        const double weight = self->weights ? roots[i] : 1;
+        if (!(weight >= 0) || isinf(weight))
+            return fail(context, BESAG_INVALID,
+                        "weights holds %g, but each must be finite and at least 0", weight);
+        if (weight > 0 && isinf(self->y[i]))
+            return fail(context, BESAG_INVALID,
+                        "data holds an infinite value; use NaN for a missing one");
+        roots[i] = isnan(self->y[i]) ? 0 : sqrt(weight);
+        self->y[i] = roots[i] > 0 ? self->y[i] : NAN;
+        self->used += roots[i] > 0;
+    }
+    return self->used > 0 ? BESAG_OK
+                          : fail(context, BESAG_INVALID,
+                                 "data has nothing known: each value is NaN or has no weight");
+}
+
+static survey survey_of(besag_context *context, const volume *pixels, double *span) {
+    frame_series frames = {*pixels, 1, 0, {INFINITY, -INFINITY, true}};
+    volume_measure(context, pixels, &frames.range);
+    *span = frames.range.highest - frames.range.lowest;
+    return survey_frames(context, &frames);
+}
+
+/* The data's last two axes are taken for a picture, whose noise is that at the mean weight. */
+static void estimate_noise(reconstruction *self) {
+    const besag_array *data = self->data;
+    const int64_t count = besag_array_count(data),
+                  width = data->rank > 0 ? data->shape[data->rank - 1] : 1;
+    const volume values = volume_dense(self->y, BESAG_FLOAT64, (extent){{1, count / width, width}});
+    double span, mean_variance = 0;
+    const survey seen = survey_of(self->space.context, &values, &span);
+    for (int64_t i = 0; i < count; i++)
+        mean_variance += self->A.roots[i] > 0 ? pow(self->A.roots[i], -2) / (double)self->used : 0;
+    self->options.noise = (span > 0 ? fmax(seen.noise, fmax(0.01 * seen.detail, 1e-5 * span)) : 1) /
+                          sqrt(mean_variance);
+}
+
+/* Leaves y, less what the flat picture at the units' offset explains, in the solver's data. */
+static void load_data(reconstruction *self, const double *flat) {
+    double *values = self->A.data.data;
+    for (int64_t i = 0; i < besag_array_count(self->data); i++)
+        values[i] = isnan(self->y[i]) ? 0 : self->y[i] - self->tuning.scale.offset * flat[i];
+    user_operator_load(&self->A, 1 / self->options.noise, self->solver.data);
+}
+
+/* Writes what the user's operator makes of a picture of ones. */
+static besag_status choose_units(reconstruction *self, double *flat) {
+    user_operator *A = &self->A;
+    const double pixels = (double)extent_count(A->base.domain);
+    TRY(user_operator_flat(A, flat));
+    double power = 0, overlap = 0;
+    for (int64_t i = 0; i < besag_array_count(self->data); i++) {
+        power += pow(A->roots[i] * flat[i], 2);
+        overlap += A->roots[i] > 0 ? pow(A->roots[i], 2) * flat[i] * self->y[i] : 0;
+    }
+    TRY(user_operator_probe(A, self->solver.x, self->solver.data));
+    const double level = power > 1e-9 * A->diagonal * pixels ? overlap / power : 0;
+    A->gain = 1 / sqrt(fmax(power / pixels, A->diagonal));
+    A->diagonal *= A->gain * A->gain;
+    self->tuning.scale = (units){fmin(fmax(level, self->options.lowest), self->options.highest),
+                                 self->options.noise * A->gain};
+    return BESAG_OK;
+}
+
+static besag_status solve_roughly(reconstruction *self) {
+    linear_operator *A = &self->A.base;
+    const double sigma_x = 1 / sqrt(ROUGH_STIFFNESS * self->A.diagonal);
+    pairwise_prior R = pairwise_new(A->space, A->layout, A->domain, self->tuning.spacing, 2);
+    TRY(A->space->memory.status);
+    pairwise_set_potential(&R, potential_gaussian(sigma_x), sigma_x);
+    A->prepare(A, &R.base.hessian, self->solver.x);
+    A->space->call->clear(A->space, self->solver.x, grid_elements(&A->layout));
+    const fast_goal goal = {&R.base, NULL, 1e-4, ROUGH_ITERATIONS, .is_quiet = true};
+    solver_history unused;
+    fast_start_from_x(&self->solver, &goal);
+    return fast_solve(&self->solver, &goal, &unused);
+}
+
+static besag_status tune_prior(reconstruction *self, const volume *rough) {
+    besag_context *context = self->space.context;
+    besag_restore_options *options = &self->options;
+    const double noise = self->tuning.scale.unit, diagonal = self->A.diagonal;
+    double span;
+    if (isnan(options->detail))
+        options->detail = survey_of(context, rough, &span).detail;
+    /* Few and nearly exact measurements that each see a small place are the pixels of an
+     * inpainting. */
+    const bool filling = (double)self->used < 0.9 * (double)extent_count(rough->size) &&
+                         diagonal > 0.5 && options->detail > FILLING_DETAIL * noise;
+    self->tuning.problems[0] =
+        (circumstances){options->detail / noise, diagonal, .filling = filling};
+    if (prior_is_pairwise(options)) {
+        self->tuning.sigma_x =
+            prior_sigma_x(context, options, self->tuning.problems[0], options->sigma_x / noise);
+        options->sigma_x = self->tuning.sigma_x * noise;
+        options->strength = 1;
+    }
+    return BESAG_OK;
+}
+
+/* Leaves the user's start in `picture`, if there is one. */
+static besag_status read_start(reconstruction *self, const volume *picture) {
+    value_range range = {INFINITY, -INFINITY, true};
+    if (!self->start)
+        return BESAG_OK;
+    array_read(self->space.context->isa, self->start, 0, extent_count(picture->size),
+               (double *)picture->data);
+    volume_measure(self->space.context, picture, &range);
+    return range.finite
+               ? BESAG_OK
+               : fail(self->space.context, BESAG_INVALID, "start holds NaN or an infinite value");
+}
+
+static besag_status solve(reconstruction *self, const besag_operator *measure, arena *memory,
+                          tally *sums) {
+    backend *space = &self->space;
+    besag_restore_options *options = &self->options;
+    self->A = user_operator_new(space, measure, &self->target.array, self->data);
+    linear_operator *A = &self->A.base;
+    self->solver = fast_solver_new(A);
+    self->y = arena_take(&space->memory, besag_array_count(self->data), sizeof(double));
+    double *flat = arena_take(&space->memory, besag_array_count(self->data), sizeof(double));
+    double *values = arena_take(&space->memory, extent_count(A->domain), sizeof(double));
+    TRY(space->memory.status);
+    const volume picture = volume_dense(values, BESAG_FLOAT64, A->domain);
+    TRY(read_data(self));
+    if (isnan(options->noise))
+        estimate_noise(self);
+    TRY(choose_units(self, flat));
+
+    const units scale = self->tuning.scale;
+    const placement place = {.layout = A->layout, .scale = scale};
+    load_data(self, flat);
+    TRY(solve_roughly(self));
+    field_store(space, self->solver.x, place, &picture);
+    TRY(tune_prior(self, &picture));
+    TRY(read_start(self, &picture));
+
+    chosen_prior R;
+    solver_history history;
+    TRY(prior_open(&R, options, &self->tuning, A));
+    if (isfinite(options->lowest) || isfinite(options->highest))
+        prior_bound(&R, (options->lowest - scale.offset) / scale.unit,
+                    (options->highest - scale.offset) / scale.unit, WALL * self->A.diagonal);
+    TRY(prior_attach(&R, &self->solver));
+    field_load(space, self->solver.x, place, A->domain, &picture);
+    load_data(self, flat);
+    TRY(prior_solve(&R, NULL, true, PATIENCE, &history));
+    tally_add(sums, memory, options, &history);
+
+    field_store(space, self->solver.x, place, &picture);
+    for (int64_t i = 0; i < extent_count(A->domain); i++)
+        values[i] = fmin(fmax(values[i], options->lowest), options->highest);
+    const besag_array *result = &self->target.array;
+    volume target = {result->data, result->type, A->domain};
+    for (int axis = 0; axis < result->rank; axis++)
+        target.strides[DIMENSIONS - result->rank + axis] = result->strides[axis];
+    sums->report.saturated = volume_store(
+        space->context, &target,
+        &(host_field){
+            values, BESAG_FLOAT64, {A->domain, A->domain.n[AXIS_X]}, .scale = SAME_UNITS});
+    return space->memory.status;
+}
+
+static besag_status check_arguments(besag_context *context, reconstruction *self,
+                                    const besag_operator *measure, const besag_array *result) {
+    besag_restore_options *options = &self->options;
+    TRY(array_check(context, "data", self->data));
+    TRY(array_check(context, "result", result));
+    if (!measure || !measure->forward || !measure->adjoint)
+        return fail(context, BESAG_INVALID, "operator needs both a forward and an adjoint");
+    if (besag_array_count(self->data) == 0)
+        return fail(context, BESAG_INVALID, "data is empty");
+    if (result->rank < 1 || result->rank > DIMENSIONS || besag_array_count(result) == 0)
+        return fail(context, BESAG_INVALID,
+                    "shape is %s, but must have one to three axes, and some pixels",
+                    describe_shape(result->rank, result->shape).text);
+    if (self->weights)
+        TRY(array_check_shape(context, "weights", self->weights, self->data->rank,
+                              self->data->shape));
+    if (self->start)
+        TRY(array_check_shape(context, "start", self->start, result->rank, result->shape));
+    if (!(options->lowest < options->highest))
+        return fail(context, BESAG_INVALID, "lowest is %g, but must be below highest, which is %g",
+                    options->lowest, options->highest);
+    if (options->noise_per_channel.count + options->detail_per_channel.count +
+            options->sigma_x_per_channel.count >
+        0)
+        return fail(
+            context, BESAG_INVALID,
+            "noise, detail and sigma_x must each be one number; use weights for uneven noise");
+    if (options->spacing.count != 0 && options->spacing.count != result->rank)
+        return fail(context, BESAG_INVALID,
+                    "spacing has %" PRId64 " values, but the shape has %d axes",
+                    options->spacing.count, result->rank);
+    return image_open(context, result, &"zyx"[DIMENSIONS - result->rank], &self -> target);
+}
+
+static besag_status reconstruct(arena *memory, reconstruction *self, const besag_operator *measure,
+                                const besag_reconstruct_options *given, const besag_array *result,
+                                besag_reconstruct_report *report) {
+    besag_context *context = memory->context;
+    besag_restore_options *options = &self->options;
+    tally sums = tally_new();
+    TRY(restore_options_read(context, besag_reconstruct_options_table(), given, options));
+    TRY(check_arguments(context, self, measure, result));
+    const besag_reals spacing = options->spacing;
+    for (int axis = 0; axis < DIMENSIONS; axis++)
+        self->tuning.spacing[axis] =
+            spacing.count ? spacing.values[max64(axis - DIMENSIONS + spacing.count, 0)] : 1;
+    options->spacing.values = arena_copy(memory, spacing.values, spacing.count, sizeof(double));
+    prior_choose(options, self->target.size);
+
+    /* The user's functions run on the host in double precision, and so does the rest. */
+    self->space = backend_on_cpu(context, BESAG_FLOAT64);
+    const besag_status status = solve(self, measure, memory, &sums);
+    self->space.call->close(&self->space);
+    TRY(status);
+    return tally_deliver(&sums, memory, options, report);
+}
+
+besag_status besag_reconstruct(besag_context *context, const besag_array *data,
+                               const besag_operator *measure, const besag_array *weights,
+                               const besag_array *start, const besag_reconstruct_options *options,
+                               const besag_array *result, besag_reconstruct_report *report) {
+    TRY(progress_begin(context));
+    arena memory = arena_on(context);
+    reconstruction job = {.data = data, .weights = weights, .start = start};
+    const besag_status status = reconstruct(&memory, &job, measure, options, result, report);
+    arena_free(&memory);
+    return status;
+}

@@ -1,0 +1,210 @@
+/* besag_deblur, denoise, inpaint and uncertainty: each group of channels, each frame and each tile
+ * is one solve. Denoising is deblurring with a point for a kernel, and inpainting is that with
+ * gaps. */
+#include <string.h>
+
+#include "base/integers.h"
+#include "base/random.h"
+#include "tasks/restore/report.h"
+#include "tasks/restore/tiles.h"
+#include "tasks/restore/workshop.h"
+
+/* How far a tile's edge is felt, in pixels: past a few kernels' lengths, and across a gap. */
+#define PRIOR_REACH (int64_t)16
+#define KERNEL_REACHES 2
+enum { GAP_REACH = 48 };
+
+/* The learned prior is slow enough for tiles of this many samples to pay for their overlap. They
+ * stay nearer the cache, and keep the wait after a cancel short. */
+enum { COMFORTABLE_SAMPLES = 3 << 20, COMFORTABLE_CORE = 14 };
+
+/* Below this the system is not asked what is left. The share leaves room for the caller's own
+ * needs. */
+static const double SMALL_JOB = 32e6, SHARE_OF_SYSTEM = 0.7, SHARE_OF_LIMIT = 0.97,
+                    SMALL_PARTS = 3e5;
+
+typedef struct restoration {
+    arena *memory;
+    restore_plan plan;
+    image target;
+    extent margin;
+    tally outcome;
+} restoration;
+
+static extent margin_for(const restore_plan *plan) {
+    extent margin = {{0}};
+    for (int64_t group = 0; group < plan_groups(plan); group++) {
+        const int64_t reach = plan->ranges[group].missing > 0 ? GAP_REACH : PRIOR_REACH;
+        for (int axis = 0; axis < DIMENSIONS; axis++)
+            if (plan->source.size.n[axis] > 1)
+                margin.n[axis] =
+                    max64(margin.n[axis],
+                          reach + KERNEL_REACHES * (plan_kernel(plan, group)->size.n[axis] - 1));
+    }
+    return margin;
+}
+
+/* Tiles cannot wrap around, so they take their borders as unknown, which is never wrong. */
+static besag_boundary boundary_of(const restore_plan *plan, const tiling *tiles) {
+    return extent_count(tiles->counts) > 1 ? BESAG_BOUNDARY_UNKNOWN : plan->options.boundary;
+}
+
+static double bytes_of(workshop *shop, const tiling *tiles) {
+    return (double)workshop_bytes(shop, tiling_tile_size(tiles), boundary_of(shop->plan, tiles));
+}
+
+/* If even the smallest tiles do not fit, opening the workshop says how much they need. */
+static tiling choose_tiles(workshop *shop, extent size, extent margin) {
+    const besag_context *context = shop->space.context;
+    const besag_restore_options *options = &shop->plan->options;
+    tiling tiles = tiling_whole(size, margin);
+    if (options->solver == BESAG_SOLVER_MM)
+        return tiles;
+    const bool for_comfort = options->prior == BESAG_PRIOR_LEARNED &&
+                             options->boundary == BESAG_BOUNDARY_UNKNOWN &&
+                             context->device == BESAG_DEVICE_CPU;
+    while (for_comfort && extent_count(tiling_tile_size(&tiles)) > COMFORTABLE_SAMPLES &&
+           tiling_refine(&tiles, COMFORTABLE_CORE))
+        continue;
+    double room =
+        SHARE_OF_LIMIT * (double)(context->memory_limit - context->memory_used) - SMALL_PARTS;
+    if (bytes_of(shop, &tiles) > SMALL_JOB)
+        room = fmin(room, SHARE_OF_SYSTEM * (double)system_memory_left());
+    while (bytes_of(shop, &tiles) > room && tiling_refine(&tiles, 0.25))
+        continue;
+    return tiles;
+}
+
+static besag_status restore_frames(restoration *job, workshop *shop, int64_t group) {
+    const restore_plan *plan = &job->plan;
+    besag_restore_report *report = &job->outcome.report;
+    TRY(shop->space.memory.status);
+    const tiling tiles = choose_tiles(shop, plan_observed(plan, group, 0).size, job->margin);
+    const int64_t count = extent_count(tiles.counts), pieces = count * plan->source.frames;
+    report->tiles = max64(report->tiles, count);
+    TRY(workshop_open(shop, tiling_tile_size(&tiles), boundary_of(plan, &tiles)));
+
+    for (int64_t i = 0; i < pieces; i++) {
+        const volume observed = plan_observed(plan, group, i / count);
+        const volume whole_result = plan_volume(plan, &job->target, group, i / count);
+        const tile where = tiling_at(&tiles, i % count);
+        const volume result = volume_part(&whole_result, where.origin, shop->A.observed);
+        piece part = {volume_part(&observed, where.origin, shop->A.observed), where.core,
+                      volume_part(&result, where.core, where.core_size),
+                      random_key(plan->options.seed, group * pieces + i)};
+        const double share = 1 / (double)(pieces * plan_groups(plan));
+        progress_stage(job->memory->context, share * (double)(group * pieces + i), share);
+        TRY(workshop_restore(shop, &part));
+        report->saturated += part.saturated;
+        tally_add(&job->outcome, job->memory, &plan->options, &part.history);
+    }
+    return job->memory->status;
+}
+
+static besag_status restore_group(restoration *job, int64_t group) {
+    besag_context *context = job->memory->context;
+    const restore_plan *plan = &job->plan;
+    if (plan->task == TASK_INPAINT && plan->ranges[group].missing == 0) {
+        for (int64_t frame = 0; frame < plan->source.frames; frame++) {
+            const volume to = plan_volume(plan, &job->target, group, frame),
+                         from = plan_observed(plan, group, frame);
+            volume_copy(context, &to, &from, (extent){{0}});
+        }
+        return BESAG_OK;
+    }
+    workshop shop;
+    workshop_begin(&shop, context, plan, group);
+    const besag_status status = restore_frames(job, &shop, group);
+    shop.space.call->close(&shop.space);
+    return status;
+}
+
+/* Alpha passes through, and so has no uncertainty. */
+static void copy_alpha(const restoration *job) {
+    static const double zero = 0;
+    image source = job->plan.source;
+    if (job->plan.task == TASK_UNCERTAINTY) {
+        source.array.data = (void *)&zero;
+        source.array.type = BESAG_FLOAT64;
+        memset(source.array.strides, 0, sizeof source.array.strides);
+    }
+    image_copy_alpha(job->memory->context, &job->target, &source, (extent){{0}});
+}
+
+/* In the order of the image's own axes. */
+static besag_reals overlap_of(const restoration *job) {
+    const image *source = &job->plan.source;
+    double overlap[DIMENSIONS];
+    int count = 0;
+    for (int own = 0; own < source->array.rank; own++)
+        for (int axis = 0; axis < DIMENSIONS; axis++)
+            if (source->space[axis] == own)
+                overlap[count++] = (double)job->margin.n[axis];
+    return (besag_reals){count, arena_copy(job->memory, overlap, count, sizeof *overlap)};
+}
+
+typedef struct arguments {
+    restore_task task;
+    const besag_table *table;
+    const besag_array *pixels, *kernel, *mask, *result;
+    const besag_restore_options *options;
+    besag_restore_report *report;
+} arguments;
+
+static besag_status run(arena *memory, const arguments *given) {
+    besag_context *context = memory->context;
+    restoration job = {memory, {given->task}, .outcome = tally_new()};
+    restore_plan *plan = &job.plan;
+    TRY(restore_options_read(context, given->table, given->options, &plan->options));
+    if (given->task == TASK_DEBLUR && !given->kernel)
+        return fail(context, BESAG_INVALID, "kernel is missing");
+    if (!given->result && !given->report)
+        return fail(context, BESAG_INVALID, "result is missing");
+    TRY(plan_make(memory, given->pixels, given->kernel, given->mask, plan));
+    job.margin = margin_for(plan);
+    job.outcome.report.overlap = overlap_of(&job);
+    if (given->result) {
+        TRY(image_open_result(context, given->result, &plan->source, plan->source.size,
+                              &job.target));
+        for (int64_t group = 0; group < plan_groups(plan); group++)
+            TRY(restore_group(&job, group));
+        copy_alpha(&job);
+    }
+    return tally_deliver(&job.outcome, memory, &plan->options, given->report);
+}
+
+static besag_status restore(besag_context *context, arguments given) {
+    TRY(progress_begin(context));
+    arena memory = arena_on(context);
+    const besag_status status = run(&memory, &given);
+    arena_free(&memory);
+    return status;
+}
+
+besag_status besag_deblur(besag_context *context, const besag_array *pixels,
+                          const besag_array *kernel, const besag_deblur_options *options,
+                          const besag_array *result, besag_deblur_report *report) {
+    return restore(context, (arguments){TASK_DEBLUR, besag_deblur_options_table(), pixels, kernel,
+                                        NULL, result, options, report});
+}
+
+besag_status besag_denoise(besag_context *context, const besag_array *pixels,
+                           const besag_denoise_options *options, const besag_array *result,
+                           besag_denoise_report *report) {
+    return restore(context, (arguments){TASK_DENOISE, besag_denoise_options_table(), pixels, NULL,
+                                        NULL, result, options, report});
+}
+
+besag_status besag_inpaint(besag_context *context, const besag_array *pixels,
+                           const besag_array *mask, const besag_inpaint_options *options,
+                           const besag_array *result, besag_inpaint_report *report) {
+    return restore(context, (arguments){TASK_INPAINT, besag_inpaint_options_table(), pixels, NULL,
+                                        mask, result, options, report});
+}
+
+besag_status besag_uncertainty(besag_context *context, const besag_array *pixels,
+                               const besag_array *kernel, const besag_uncertainty_options *options,
+                               const besag_array *result, besag_uncertainty_report *report) {
+    return restore(context, (arguments){TASK_UNCERTAINTY, besag_uncertainty_options_table(), pixels,
+                                        kernel, NULL, result, options, report});
+}
