@@ -223,5 +223,6 @@ def test_other_refusals():
 
 def test_working_memory_stays_under_40_bytes_a_pixel():
     image = np.float32(np.tile(BLURRED, (7, 7)))
-    result = besag.deblur(image, KERNEL, prior="qggmrf", memory_limit=40 * image.size, threads=2)
-    assert np.array_equal(result, besag.deblur(image, KERNEL, prior="qggmrf", threads=1))
+    options = {"prior": "qggmrf", "saturation": np.inf}
+    result = besag.deblur(image, KERNEL, memory_limit=40 * image.size, threads=2, **options)
+    assert np.array_equal(result, besag.deblur(image, KERNEL, threads=1, **options))
