@@ -83,8 +83,15 @@ static bool write_parcel(FILE *stream, const void *content, failure *why) {
     return what->kind->write(stream, what->picture, why);
 }
 
+static bool asks_for_ome(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && dot - path >= 4 && strncasecmp(dot - 4, ".ome", 4) == 0;
+}
+
 bool image_write(const char *path, const format *kind, image *picture, int64_t *saturated,
                  failure *why) {
+    if (asks_for_ome(path))
+        picture->dialect = DIALECT_OME;
     fitting outcome;
     if (!fit_image(picture, kind, &outcome, why) || !exif_update(picture, why))
         return blame(why, path);

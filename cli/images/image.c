@@ -6,14 +6,14 @@
 #include <strings.h>
 
 double micrometres_in(const char *unit_name) {
-    /* Micro is spelt with its own sign, the Greek letter, Latin-1, and Java's and XML's escapes. */
+    /* Micro is spelt with its own sign, the Greek letter, Latin-1, and Java's escape. */
     static const struct {
         const char *name;
         double micrometres;
     } units[] = {{"um", 1},         {"micron", 1},    {"microns", 1},   {"micrometer", 1},
                  {"micrometre", 1}, {"\xc2\xb5m", 1}, {"\xce\xbcm", 1}, {"\xb5m", 1},
-                 {"\\u00b5m", 1},   {"&#181;m", 1},   {"&#xb5;m", 1},   {"nm", 1e-3},
-                 {"mm", 1e3},       {"cm", 1e4},      {"m", 1e6}};
+                 {"\\u00b5m", 1},   {"nm", 1e-3},     {"mm", 1e3},      {"cm", 1e4},
+                 {"m", 1e6}};
     for (size_t i = 0; i < sizeof units / sizeof *units; i++)
         if (strcasecmp(unit_name, units[i].name) == 0)
             return units[i].micrometres;
@@ -30,7 +30,9 @@ void image_free(image *picture) {
     free(picture->pixels.data);
     free(picture->profile.data);
     free(picture->exif.data);
-    free(picture->imagej.data);
+    free(picture->description.data);
+    free(picture->labels.data);
+    free(picture->label_sizes.data);
     *picture = (image){0};
 }
 

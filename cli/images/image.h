@@ -39,7 +39,8 @@ typedef struct image {
     bytes exif;    /* from its TIFF header on */
     colour_chunk colour_chunks[4];
     tiff_dialect dialect;
-    bytes imagej; /* the description, whose other lines are passed on */
+    bytes description;         /* in a dialect; what is not about the axes is passed on */
+    bytes labels, label_sizes; /* ImageJ's own tags, in this machine's byte order */
 } image;
 
 /* The image as pages of rows. Samples lie together in each pixel or, if planar, in each page. */

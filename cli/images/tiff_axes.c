@@ -12,75 +12,21 @@
 
 #include <jansson.h>
 
-#include "images/tiff.h"
+#include "images/tiff_words.h"
 
-static const char MICROMETRE[] = "\xc2\xb5m"; /* OME's unit where it names none */
-
-/* In ImageJ's order. */
-static const struct stack_axis {
-    char letter;
-    const char *imagej, *ome;
-} stack_axes[] = {{'t', "frames", "SizeT"}, {'z', "slices", "SizeZ"}, {'c', "channels", "SizeC"}};
-enum { STACK_AXES = sizeof stack_axes / sizeof *stack_axes };
-
-/* What follows `key=` or `key="` at the start of a word, or "". */
-static const char *value_of(const char *text, const char *key) {
-    const size_t length = strlen(key);
-    for (const char *at = text; (at = strstr(at, key)); at++)
-        if (at > text && isspace((unsigned char)at[-1]) && at[length] == '=')
-            return at + length + 1 + (at[length + 1] == '"' || at[length + 1] == '\'');
-    return "";
-}
-
-static int64_t count_of(const char *text, const char *key) {
-    const int64_t count = strtoll(value_of(text, key), NULL, 10);
-    return count > 1 ? count : 1;
-}
-
-static double length_of(const char *text, const char *key) {
-    const double length = fabs(strtod(value_of(text, key), NULL));
-    return isnormal(length) ? length : 0;
-}
-
-static void name_unit(calibration *scale, const char *name) {
-    snprintf(scale->unit_name, sizeof scale->unit_name, "%.*s", (int)strcspn(name, "\r\n\"'<>&"),
-             name);
-}
-
-static void add_axis(page_axes *axes, char letter, int64_t size) {
-    if (size > 1) {
-        axes->letters[axes->rank] = letter;
-        axes->shape[axes->rank++] = size;
-    }
-}
+static const char IMAGEJ[] = "ImageJ=";
 
 static void parse_imagej(const char *text, page_axes *axes, calibration *scale) {
     for (int i = 0; i < STACK_AXES; i++)
-        add_axis(axes, stack_axes[i].letter, count_of(text, stack_axes[i].imagej));
+        page_axes_add(axes, stack_axes[i].letter, count_of(text, stack_axes[i].imagej));
     if (axes->rank == 0)
-        add_axis(axes, 'z', count_of(text, "images"));
-    scale->depth = length_of(text, "spacing");
-    name_unit(scale, value_of(text, "unit"));
-}
-
-static void parse_ome(const char *text, int64_t samples, page_axes *axes, calibration *scale) {
-    const char *order = value_of(text, "DimensionOrder"); /* the fastest first */
-    for (int place = strnlen(order, 5) == 5 ? 4 : 0; place >= 2; place--)
-        for (const struct stack_axis *each = stack_axes; each < stack_axes + STACK_AXES; each++)
-            if (tolower((unsigned char)order[place]) == each->letter)
-                add_axis(axes, each->letter,
-                         count_of(text, each->ome) / (each->letter == 'c' ? samples : 1));
-    const double x = length_of(text, "PhysicalSizeX"), y = length_of(text, "PhysicalSizeY");
-    if (x == 0 || y == 0)
-        return;
-    const char *unit = value_of(text, "PhysicalSizeXUnit"),
-               *z_unit = value_of(text, "PhysicalSizeZUnit");
-    calibration along_z;
-    *scale = (calibration){.x = 1 / x, .y = 1 / y, .unit = UNIT_NONE};
-    name_unit(scale, *unit ? unit : MICROMETRE);
-    name_unit(&along_z, *z_unit ? z_unit : MICROMETRE);
-    if (strcmp(scale->unit_name, along_z.unit_name) == 0)
-        scale->depth = length_of(text, "PhysicalSizeZ");
+        page_axes_add(axes, 'z', count_of(text, "images"));
+    const char *unit = value_of(text, "unit"), *y_unit = value_of(text, "yunit"),
+               *z_unit = value_of(text, "zunit");
+    name_unit(scale, unit);
+    scale->depth = in_unit_of(scale, length_of(text, "spacing"), *z_unit ? z_unit : unit);
+    const double y_length = in_unit_of(scale, 1, *y_unit ? y_unit : unit);
+    scale->y = y_length > 0 ? scale->y / y_length : 0;
 }
 
 /* The shape must end as the page does. Other programs copy a description that is no longer true. */
@@ -114,30 +60,20 @@ bool tiff_parse_description(const char *description, const layout *page, page_ax
                             image *picture, failure *why) {
     *axes = (page_axes){0};
     const char *pixels = strstr(description, "Pixels ");
-    if (strncmp(description, "ImageJ=", strlen("ImageJ=")) == 0) {
+    if (strncmp(description, IMAGEJ, strlen(IMAGEJ)) == 0) {
         picture->dialect = DIALECT_IMAGEJ;
         parse_imagej(description, axes, &picture->scale);
-        if (!bytes_copy(&picture->imagej, description, strlen(description), why))
-            return false;
     } else if (pixels && strstr(description, "OME") && *value_of(pixels, "DimensionOrder")) {
         picture->dialect = DIALECT_OME;
-        parse_ome(pixels, page->samples, axes, &picture->scale);
+        if (!ome_parse(pixels, page, axes, &picture->scale, why))
+            return false;
     } else if (description[0] == '{') {
         parse_shaped(description, page, axes, &picture->scale);
     }
     if (axes->rank == 0)
-        add_axis(axes, 'z', page->pages);
-    return true;
-}
-
-static int64_t size_along(const image *picture, char letter) {
-    const int axis = image_axis(picture, letter);
-    return axis < 0 ? 1 : picture->pixels.shape[axis];
-}
-
-/* The number of axes that run over pages. */
-static int page_rank(const layout *page) {
-    return page->row_axis - page->planar;
+        page_axes_add(axes, 'z', page->pages);
+    return picture->dialect == DIALECT_NONE ||
+           bytes_copy(&picture->description, description, strlen(description), why);
 }
 
 /* Whether the pages are yx or yxs, and their axes are among tzc and longer than one. */
@@ -162,8 +98,8 @@ static bool suits_imagej(const image *picture, const layout *page) {
 }
 
 static bool is_rewritten(const char *line) {
-    static const char *const keys[] = {"ImageJ=",   "images=",     "frames=",  "slices=",
-                                       "channels=", "hyperstack=", "spacing=", "unit="};
+    static const char *const keys[] = {"ImageJ=",     "images=",  "frames=", "slices=", "channels=",
+                                       "hyperstack=", "spacing=", "unit=",   "yunit=",  "zunit="};
     for (size_t i = 0; i < sizeof keys / sizeof *keys; i++)
         if (strncmp(line, keys[i], strlen(keys[i])) == 0)
             return true;
@@ -182,44 +118,15 @@ static void describe_for_imagej(FILE *out, const image *picture, const layout *p
         fprintf(out, "spacing=%.15g\n", picture->scale.depth);
     if (picture->scale.unit_name[0])
         fprintf(out, "unit=%s\n", picture->scale.unit_name);
-    for (const char *line = (const char *)picture->imagej.data; line && *line;) {
+    const char *line = (const char *)picture->description.data;
+    if (!line || strncmp(line, IMAGEJ, strlen(IMAGEJ)) != 0)
+        return;
+    while (*line) {
         const int length = (int)strcspn(line, "\n");
         if (!is_rewritten(line))
             fprintf(out, "%.*s\n", length, line);
         line += length + strspn(line + length, "\n");
     }
-}
-
-static void describe_for_ome(FILE *out, const image *picture, const layout *page) {
-    static const char *const types[] = {
-        "uint8", "int8", "uint16", "int16", "uint32", "int32", [BESAG_FLOAT32] = "float", "double"};
-    fputs("<?xml version=\"1.0\" encoding=\"UTF-8\"?>"
-          "<OME xmlns=\"http://www.openmicroscopy.org/Schemas/OME/2016-06\">"
-          "<Image ID=\"Image:0\"><Pixels ID=\"Pixels:0\" DimensionOrder=\"XY",
-          out);
-    for (int axis = page_rank(page) - 1; axis >= 0; axis--)
-        fputc(toupper(picture->axes[axis]), out);
-    for (int i = STACK_AXES - 1; i >= 0; i--)
-        if (image_axis(picture, stack_axes[i].letter) < 0)
-            fputc(toupper(stack_axes[i].letter), out);
-    const int64_t channels = size_along(picture, 'c');
-    fprintf(out,
-            "\" Type=\"%s\" SizeX=\"%" PRId64 "\" SizeY=\"%" PRId64 "\" SizeZ=\"%" PRId64
-            "\" SizeC=\"%" PRId64 "\" SizeT=\"%" PRId64 "\"",
-            types[picture->pixels.type], page->width, page->height, size_along(picture, 'z'),
-            channels * page->samples, size_along(picture, 't'));
-    const calibration *scale = &picture->scale;
-    const double sizes[] = {1 / scale->x, 1 / scale->y, scale->depth};
-    for (int i = 0; i < 3 && scale->unit_name[0]; i++)
-        if (isnormal(sizes[i]))
-            fprintf(out, " PhysicalSize%c=\"%.15g\" PhysicalSize%cUnit=\"%s\"", "XYZ"[i], sizes[i],
-                    "XYZ"[i], scale -> unit_name);
-    fputc('>', out);
-    for (int64_t c = 0; c < channels; c++)
-        fprintf(out, "<Channel ID=\"Channel:0:%" PRId64 "\" SamplesPerPixel=\"%" PRId64 "\"/>", c,
-                page->samples);
-    fprintf(out, "<TiffData IFD=\"0\" PlaneCount=\"%" PRId64 "\"/></Pixels></Image></OME>",
-            page->pages);
 }
 
 static void describe_shape(FILE *out, const image *picture) {
@@ -249,7 +156,7 @@ char *tiff_describe(const image *picture) {
         return NULL;
     if (hyperstack && picture->dialect == DIALECT_OME && type != BESAG_UINT64 &&
         type != BESAG_INT64)
-        describe_for_ome(out, picture, &page);
+        ome_describe(out, picture, &page);
     else if (hyperstack && suits_imagej(picture, &page) &&
              (page.pages > 1 || picture->dialect == DIALECT_IMAGEJ))
         describe_for_imagej(out, picture, &page);

@@ -176,7 +176,7 @@ static bool read_unlisted_pages(const reader *in, bytes file, const besag_array 
     return true;
 }
 
-static bool read_pages(reader *in, bytes file, const besag_array *pixels) {
+static bool read_pages(reader *in, bytes file, const int64_t *places, const besag_array *pixels) {
     const layout *page = &in->page;
     const int64_t count = besag_array_count(pixels) / (page->height * page->width * page->samples);
     if (page->pages == 1 && count > 1)
@@ -187,8 +187,8 @@ static bool read_pages(reader *in, bytes file, const besag_array *pixels) {
     for (int64_t i = 0; i < count; i++) {
         if (i > 0 && !next_page(in))
             return refuse_damaged(in->why);
-        if (!read_page(in,
-                       (uint8_t *)pixels->data + (size_t)i * (pixels_size(pixels) / (size_t)count)))
+        if (!read_page(in, (uint8_t *)pixels->data + (size_t)(places ? places[i] : i) *
+                                                         (pixels_size(pixels) / (size_t)count)))
             return false;
     }
     return count == 1 || TIFFSetDirectory(in->tiff, 0) || refuse_damaged(in->why);
@@ -293,6 +293,7 @@ static bool read_metadata(const reader *in, page_axes *axes, image *picture) {
     TIFFGetField(in->tiff, TIFFTAG_IMAGEDESCRIPTION, &description);
     return (!TIFFGetField(in->tiff, TIFFTAG_ICCPROFILE, &size, &profile) ||
             bytes_copy(&picture->profile, profile, size, in->why)) &&
+           tiff_read_labels(in->tiff, picture, in->why) &&
            tiff_parse_description(description, &in->page, axes, picture, in->why);
 }
 
@@ -312,10 +313,12 @@ static bool decode(TIFF *tiff, bytes file, image *picture, failure *why) {
     if (is_thumbnail(tiff) && TIFFGetField(tiff, TIFFTAG_SUBIFD, &(uint16_t){0}, &(void *){0}))
         return refuse(why,
                       "its page is only a preview, as in a camera's raw file; develop it first");
-    page_axes axes;
-    if (!choose_type(&in) || !count_pages(&in) || !read_metadata(&in, &axes, picture) ||
-        !allocate_stack(&in, file, axes, picture) || !read_pages(&in, file, &picture->pixels) ||
-        !interpret_values(&in, picture) || !image_turn(picture, orientation, why))
+    page_axes axes = {0};
+    const bool ok = choose_type(&in) && count_pages(&in) && read_metadata(&in, &axes, picture) &&
+                    allocate_stack(&in, file, axes, picture) &&
+                    read_pages(&in, file, axes.places, &picture->pixels);
+    free(axes.places);
+    if (!ok || !interpret_values(&in, picture) || !image_turn(picture, orientation, why))
         return false;
     if (strchr(picture->axes, '?'))
         memset(picture->axes, 0, sizeof picture->axes);

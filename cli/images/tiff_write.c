@@ -8,7 +8,8 @@
 enum { DIRECTORY_ROOM = 512 };
 
 static bool needs_bigtiff(const image *picture, const layout *page) {
-    const size_t metadata = picture->profile.size + picture->exif.size + picture->imagej.size;
+    const size_t metadata = picture->profile.size + picture->exif.size + picture->description.size +
+                            picture->labels.size + picture->label_sizes.size;
     const size_t directories = (size_t)(page->pages * (DIRECTORY_ROOM + 16 * page->samples));
     return pixels_size(&picture->pixels) + metadata + directories > UINT32_MAX - (1 << 20);
 }
@@ -62,7 +63,8 @@ static bool write_metadata(TIFF *tiff, const image *picture, failure *why) {
     if (picture->profile.size)
         TIFFSetField(tiff, TIFFTAG_ICCPROFILE, (uint32_t)picture->profile.size,
                      picture->profile.data);
-    return TIFFIsBigTIFF(tiff) || tiff_write_exif(tiff, picture, why);
+    return (TIFFIsBigTIFF(tiff) || tiff_write_exif(tiff, picture, why)) &&
+           tiff_write_labels(tiff, picture);
 }
 
 static bool write_pages(TIFF *tiff, const image *picture, const layout *page) {

@@ -10,7 +10,7 @@ from PIL import Image
 
 TIFFS = [
     {"tile": (16, 16), "compression": "zlib", "photometric": "rgb"},
-    {"imagej": True, "resolution": (2, 3), "metadata": {"axes": "ZCYX", "spacing": 2}},
+    {"imagej": True, "resolution": (2, 3), "metadata": {"axes": "ZCYX", "spacing": 2, "Info": "a"}},
     {"ome": True, "metadata": {"axes": "TYXS", "PhysicalSizeX": 1, "PhysicalSizeY": 2}},
     {"photometric": "miniswhite", "byteorder": ">", "bigtiff": True},
     {"photometric": "rgb", "planarconfig": "separate", "metadata": {"axes": "TSYX"}},
