@@ -43,6 +43,7 @@ typedef struct restoration {
     image kernel; /* has no pixels unless the user gave one */
     besag_array result;
     const format *output_format;
+    bool wants_float; /* as if the user had given --float */
     double spacing[BESAG_MAX_AXES];
 } restoration;
 

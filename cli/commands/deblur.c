@@ -1,15 +1,12 @@
-#include <besag/restore.h>
-
 #include "commands/list.h"
-#include "restoration.h"
+#include "restoring.h"
 
 static bool run(job *task) {
     besag_deblur_options *options = task->options;
     besag_deblur_report *report = task->report;
     restoration work;
     const bool ok =
-        restoration_read(&work, task, &options->axes, &options->spacing) &&
-        restoration_make_result(&work, work.picture.pixels.shape) &&
+        restoring_read(&work, task) && restoration_make_result(&work, work.picture.pixels.shape) &&
         job_check(task, besag_deblur(task->context, &work.picture.pixels, &work.kernel.pixels,
                                      options, &work.result, report)) &&
         restoration_write(&work, &report->saturated);
@@ -30,7 +27,7 @@ const command deblur_command = {
                 "# Twice the smoothing, and a report of what was estimated\n"
                 "besag deblur photo.jpg --kernel blur.png --strength 2 --json -o sharp.jpg\n",
     .arguments = {IMAGES_ARGUMENT("The blurred image"), KERNEL_ARGUMENT(true), OUTPUT_ARGUMENT,
-                  FLOAT_ARGUMENT},
+                  FLOAT_ARGUMENT, PRIOR_ARGUMENT},
     .options = besag_deblur_options_table,
     .report = besag_deblur_report_table,
     .run = run,

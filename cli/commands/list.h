@@ -6,6 +6,9 @@
 /* clang-format off */
 #define FOR_EACH_COMMAND(X) \
     X(deblur) \
+    X(denoise) \
+    X(inpaint) \
+    X(uncertainty) \
     X(blur) \
     X(kernel) \
     X(train_prior) \

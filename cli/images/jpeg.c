@@ -96,6 +96,7 @@ static bool decode(j_decompress_ptr jpeg, trap *errors, bytes file, image *pictu
 }
 
 bool read_jpeg(bytes file, image *picture, failure *why) {
+    picture->lossy = true;
     trap errors;
     struct jpeg_decompress_struct jpeg = {.err = set_trap(&errors, why)};
     const bool ok = decode(&jpeg, &errors, file, picture);

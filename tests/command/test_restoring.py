@@ -1,0 +1,121 @@
+"""denoise, inpaint and uncertainty, and what they share with deblur."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import tifffile
+from numpy.testing import assert_allclose, assert_array_equal
+from PIL import Image
+
+
+def error(name, truth):
+    return np.sqrt(np.mean((np.float64(Image.open(name)) - truth) ** 2))
+
+
+@pytest.fixture
+def noisy(besag, photo):
+    """Writes in.png."""
+    pixels = np.uint8((photo + np.random.default_rng(0).normal(0, 10, photo.shape)).clip(0, 255))
+    Image.fromarray(pixels).save("in.png")
+    return pixels
+
+
+@pytest.fixture
+def hole(besag, photo):
+    """Writes in.png with a scratch, and gives its mask."""
+    mask = np.zeros(photo.shape[:2], bool)
+    mask[8:30, 20:23] = True
+    Image.fromarray(photo * ~mask[..., None]).save("in.png")
+    return mask
+
+
+def test_denoise_finds_the_noise(besag, photo, noisy):
+    report = json.loads(besag("denoise", "in.png", "-o", "out.png", "--json").stdout)
+    assert_allclose(report["settings"]["noise"], 10, rtol=0.3)
+    assert error("out.png", photo) < 0.6 * error("in.png", photo)
+
+
+def test_a_prior_is_a_choice_or_a_file(besag, photo, noisy):
+    Image.fromarray(photo).save("clean.png")
+    besag("train", "prior", "clean.png", "--steps", 1, "--from-scratch", "-o", "mine")
+    results = set()
+    for prior in "Learned", "qggmrf", "mine":
+        besag("denoise", "in.png", "--prior", prior, "-o", "out.png")
+        results.add(Path("out.png").read_bytes())
+    assert len(results) == 3
+    words = "denoise", "in.png", "-o", "out.png", "--prior"
+    assert "qggmrf|gaussian|learned|FILE" in besag.refusal(*words, "qgmrf", status=2)
+    assert besag.refusal(*words, "in.png").startswith("besag: in.png: trained file")
+    assert besag.refusal(*words, "no.besag").startswith("besag: no.besag: ")
+
+
+def test_counts_stay_floating_point_where_the_format_allows(besag, photo):
+    tifffile.imwrite("in.tif", np.uint16(np.random.default_rng(0).poisson(photo[..., 0] / 8)))
+    for name in "out.tif", "out.png":
+        besag("denoise", "in.tif", "--noise-model", "poisson", "-o", name)
+    assert tifffile.imread("out.tif").dtype == np.float32
+    assert_allclose(Image.open("out.png"), tifffile.imread("out.tif"), atol=0.501)
+
+
+@pytest.mark.parametrize("form", ["1", "L", "RGB", "RGBA", "clear", "inverted", "jpg", "npy"])
+def test_masks_as_people_draw_them(besag, photo, hole, form):
+    name, flags, painted = "mask.png", [], Image.fromarray(hole)
+    if form == "npy":
+        np.save(name := "mask.npy", hole)
+    elif form == "jpg":
+        painted.convert("L").save(name := "mask.jpg")
+    elif form == "clear":
+        Image.fromarray(np.uint8(hole[..., None] * [0, 0, 0, 255])).save(name)
+    elif form == "inverted":
+        Image.fromarray(~hole).save(name)
+        flags = ["--invert-mask"]
+    else:
+        painted.convert(form).save(name)
+    besag("inpaint", "in.png", "--mask", name, *flags, "-o", "out.png")
+    assert_array_equal(np.array(Image.open("out.png"))[~hole], photo[~hole])
+    assert error("out.png", photo) < error("in.png", photo) / 10
+
+
+def test_nan_needs_no_mask(besag, photo, hole):
+    np.save("in.npy", np.where(hole, np.nan, photo[..., 0]))
+    besag("inpaint", "in.npy", "-o", "out.npy")
+    assert abs(np.load("out.npy") - photo[..., 0])[hole].mean() < photo.std() / 3
+    assert "--mask must say" in besag.refusal("inpaint", "in.png", "-o", "out.png")
+
+
+def test_a_wrong_mask_is_named(besag, hole):
+    np.save("small.npy", hole[1:])
+    np.save("all.npy", hole | True)
+    words = "inpaint", "in.png", "-o", "out.png", "--mask"
+    assert besag.refusal(*words, "small.npy").startswith("besag: small.npy: mask is 39x56")
+    assert "no known pixel" in besag.refusal(*words, "all.npy")
+
+
+def test_uncertainty_is_below_the_noise_and_grows_with_blur(besag, noisy):
+    words = "uncertainty", "in.png", "--samples", 30, "--noise", 10
+    besag(*words, "-o", "a.tif")
+    besag(*words, "--kernel", "gaussian:1.5", "-o", "b.tif")
+    sharp, blurred = tifffile.imread("a.tif"), tifffile.imread("b.tif")
+    assert (sharp.dtype, sharp.shape) == (np.float32, noisy.shape)
+    assert 1 < sharp.mean() < min(10, blurred.mean())
+
+
+@pytest.mark.parametrize(("mode", "shown"), [("RGBA", "RGB"), ("LA", "I;16")])
+def test_uncertainty_as_a_picture_can_be_seen(besag, noisy, mode, shown):
+    Image.open("in.png").convert(mode).save("in.png")
+    assert "as white" in besag("uncertainty", "in.png", "--samples", 9, "-o", "out.png").stderr
+    assert Image.open("out.png").mode == shown
+    assert np.max(Image.open("out.png")) in (255, 65535)
+
+
+def test_a_memory_limit_makes_tiles(besag, photo):
+    np.save(
+        "in.npy",
+        np.tile(photo[..., 0], (12, 9)) + np.random.default_rng(0).normal(0, 9, (480, 504)),
+    )
+    besag("denoise", "in.npy", "-o", "whole.npy")
+    done = besag("denoise", "in.npy", "--memory-limit", "5M", "-o", "tiled.npy", "--json")
+    assert json.loads(done.stdout)["tiles"] > 1
+    assert_allclose(np.load("tiled.npy"), np.load("whole.npy"), atol=1.5)
