@@ -104,15 +104,28 @@ besag_status progress_begin(besag_context *context) {
     if (!context)
         return BESAG_INVALID;
     context->message[0] = '\0';
+    if (context->muted)
+        return BESAG_OK;
     progress_stage(context, 0, 1);
     return tell_user(context, 0);
 }
 
 besag_status progress_end(besag_context *context) {
-    return tell_user(context, 1);
+    return context->muted ? BESAG_OK : tell_user(context, 1);
+}
+
+void progress_mute(besag_context *context) {
+    context->muted++;
+}
+
+besag_status progress_resume(besag_context *context, besag_status status) {
+    context->muted--;
+    return status;
 }
 
 void progress_stage(besag_context *context, double start, double span) {
+    if (context->muted)
+        return;
     context->stage_start = start;
     context->stage_span = span;
 }
@@ -120,7 +133,8 @@ void progress_stage(besag_context *context, double start, double span) {
 besag_status progress_report(besag_context *context, double fraction) {
     if (!context->on_progress || system_seconds() < context->next_progress_time)
         return BESAG_OK;
-    const double overall = context->stage_start + context->stage_span * fmin(fraction, 1);
+    const double overall =
+        context->muted ? 0 : context->stage_start + context->stage_span * fmin(fraction, 1);
     return tell_user(context, fmin(fmax(overall, context->progress.fraction), 1));
 }
 
@@ -128,6 +142,10 @@ void report_deliver(void *users_report, const void *report, arena *memory) {
     if (!users_report)
         return;
     struct_copy(users_report, report);
+    report_keep(memory);
+}
+
+void report_keep(arena *memory) {
     besag_context *context = memory->context;
     arena_free(&context->reported);
     context->reported = *memory;

@@ -19,6 +19,7 @@ struct besag_context {
     besag_progress_callback *on_progress;
     besag_progress progress;
     double stage_start, stage_span, next_progress_time;
+    int muted; /* the depth of calls made QUIETLY */
 
     char message[512];
 };
@@ -47,6 +48,14 @@ void progress_stage(besag_context *context, double start, double span);
 
 /* Cheap enough to call every few microseconds. */
 besag_status progress_report(besag_context *context, double fraction);
+
+/* Has the value of a public call made inside another, whose progress it does not disturb. */
+#define QUIETLY(context, call) progress_resume(context, (progress_mute(context), (call)))
+void progress_mute(besag_context *context);
+besag_status progress_resume(besag_context *context, besag_status status);
+
+/* The context takes over `memory`, and frees what it held for the last report. */
+void report_keep(arena *memory);
 
 /* Hands a finished report to the user, whose struct may be older and shorter, or NULL. The context
  * takes over `memory`, which holds what the report points to. */
