@@ -2,11 +2,14 @@
 #ifndef BESAG_H
 #define BESAG_H
 
+#include <besag/fit.h>
 #include <besag/kernel.h>
+#include <besag/marginals.h>
 #include <besag/maxflow.h>
 #include <besag/minimize.h>
 #include <besag/restore.h>
 #include <besag/textbook.h>
 #include <besag/trained.h>
+#include <besag/uai.h>
 
 #endif

@@ -24,6 +24,9 @@ typedef enum besag_method {
     BESAG_METHOD_TRWS,      /* sequential tree-reweighted message passing */
     BESAG_METHOD_BP,        /* max-product belief propagation, exact on trees */
     BESAG_METHOD_ICM,       /* iterated conditional modes */
+    BESAG_METHOD_ANNEAL,    /* simulated annealing */
+    BESAG_METHOD_EXACT,     /* the junction tree */
+    BESAG_METHOD_BRANCH,    /* dual messages, local search, and branch and bound */
 } besag_method;
 
 /* besag_minimize_options_table and the manual describe each field. */
@@ -33,6 +36,7 @@ typedef struct besag_minimize_options {
     double gap;
     double seconds;
     int64_t iterations;
+    int64_t seed;
 } besag_minimize_options;
 
 typedef struct besag_minimize_report {
@@ -49,8 +53,9 @@ BESAG_API const besag_table *besag_minimize_options_table(void);
 BESAG_API const besag_table *besag_minimize_report_table(void);
 BESAG_API void besag_minimize_defaults(besag_minimize_options *options, size_t size);
 
-/* Factors may join at most two variables. On a 4-connected grid a cut works in 12 bytes a node, or
- * 24 for wide or real costs, and message passing in 6 or 12 bytes a node and label. */
+/* Cuts and moves take factors of at most two variables, and the other methods any. On a 4-connected
+ * grid a cut works in 12 bytes a node, or 24 for wide or real costs, and message passing in 6 or 12
+ * bytes a node and label. */
 BESAG_API besag_status besag_minimize(besag_context *context, const besag_model *model,
                                       const besag_array *start,
                                       const besag_minimize_options *options,

@@ -67,6 +67,15 @@ BESAG_API void besag_model_free(besag_model *model);
 BESAG_API besag_status besag_model_add_factor(besag_context *context, besag_model *model,
                                               const besag_array *scope, const besag_array *costs);
 
+/* A new model in which each of `variables` has its entry of `labels`, since its other labels are
+ * forbidden. Its Z is the part of the old one's that agrees with this evidence. */
+BESAG_API besag_status besag_model_given(besag_context *context, const besag_model *model,
+                                         const besag_array *variables, const besag_array *labels,
+                                         besag_model **given);
+
+/* Returns the most labels that a variable has, and writes each one's number unless given NULL. */
+BESAG_API int64_t besag_model_labels(const besag_model *model, int32_t *cardinalities);
+
 /* Writes the shape of a labelling, and returns its number of axes. */
 BESAG_API int besag_model_shape(const besag_model *model, int64_t shape[BESAG_MAX_AXES]);
 

@@ -1,9 +1,12 @@
 """Markov random fields for restoring and labelling images."""
 
-from . import textbook
+from . import plot, textbook
 from ._blur import BlurOptions, blur
+from ._fit import FitOptions, FitReport, fit, fit_grid
+from ._gaussian import GaussianMarginals, gaussian_marginals
 from ._kernel import KernelOptions, kernel
 from ._library import version as __version__
+from ._marginals import Marginals, SampleReport, marginals, sample
 from ._maxflow import Flow, maxflow
 from ._minimize import Milestone, Minimum, Solver, minimize
 from ._model import Form, Model, linear, potts, quadratic
@@ -20,20 +23,26 @@ from ._restore import (
     uncertainty,
 )
 from ._trained import Trained, TrainPriorOptions, load, train_prior
+from ._uai import read_result, write_evidence
 
 __all__ = [
     "BlurOptions",
     "DeblurOptions",
     "DenoiseOptions",
+    "FitOptions",
+    "FitReport",
     "Flow",
     "Form",
+    "GaussianMarginals",
     "InpaintOptions",
     "KernelOptions",
+    "Marginals",
     "Milestone",
     "Minimum",
     "Model",
     "ReconstructOptions",
     "RestorationReport",
+    "SampleReport",
     "Solver",
     "TrainPriorOptions",
     "Trained",
@@ -42,16 +51,24 @@ __all__ = [
     "blur",
     "deblur",
     "denoise",
+    "fit",
+    "fit_grid",
+    "gaussian_marginals",
     "inpaint",
     "kernel",
     "linear",
     "load",
+    "marginals",
     "maxflow",
     "minimize",
+    "plot",
     "potts",
     "quadratic",
+    "read_result",
     "reconstruct",
+    "sample",
     "textbook",
     "train_prior",
     "uncertainty",
+    "write_evidence",
 ]

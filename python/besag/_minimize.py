@@ -9,13 +9,17 @@ from typing import Any, Literal, NamedTuple, Unpack
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from . import _uai
 from ._arrays import VIEW, View, real_array, view
 from ._context import Context, Settings, Stop, with_options
+from ._files import FilePath
 from ._library import POINTER, STATUS, declare
-from ._model import RESULT, Handle, Model, call
+from ._model import RESULT, Handle, Model, call, checked
 from ._tables import Table
 
-Method = Literal["auto", "cut", "expansion", "swap", "trws", "bp", "icm"]
+Method = Literal[
+    "auto", "cut", "expansion", "swap", "trws", "bp", "icm", "anneal", "exact", "branch"
+]
 
 _OPTIONS = Table.named("minimize_options")
 _REPORT = Table.named("minimize_report")
@@ -34,6 +38,7 @@ class MinimizeOptions(Settings, total=False):
     gap: float | None
     seconds: float | None
     iterations: int | None
+    seed: int | None
 
 
 class Milestone(NamedTuple):
@@ -68,6 +73,10 @@ class Minimum:
     seconds: float
     history: tuple[Milestone, ...] = field(repr=False)
 
+    def write(self, path: FilePath) -> None:
+        """Writes the labels as a UAI result."""
+        _uai.write_labels(path, self.labels)
+
 
 def _run(
     function: Any,
@@ -93,16 +102,10 @@ def minimize(
     """The labelling of least energy, with a bound on how far from the least it can be.
 
     Args:
-        model: Its factors may join at most two variables.
+        model: Any model. Cuts and moves take only factors of one or two variables.
         start: A labelling that the result will be no worse than.
     """
-    return _run(_minimize, _checked(model), model.shape, start, options)
-
-
-def _checked(model: Model) -> Model:
-    if not isinstance(model, Model):
-        raise ValueError(f"model is a {type(model).__name__}, but must be a besag.Model")
-    return model
+    return _run(_minimize, checked(model), model.shape, start, options)
 
 
 class Solver:
@@ -112,7 +115,8 @@ class Solver:
     """
 
     def __init__(self, model: Model, **settings: Unpack[Settings]) -> None:
-        self._handle = Handle(settings, _solver_free, _solver_new, _checked(model))
+        self._handle = Handle(_solver_free)
+        call(settings, _solver_new, checked(model), self._handle.place)
         self._shape = model.shape
         self._busy = threading.Lock()
 

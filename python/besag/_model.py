@@ -4,16 +4,22 @@ import ctypes
 import math
 import operator
 import weakref
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self, Unpack
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from . import _uai
 from ._arrays import MAX_AXES, VIEW, Shape, real_array, view
+from ._cliques import Clique, Cliques, Variable, numbered, split_tables
 from ._context import Context, Settings
+from ._files import FilePath, blaming, write_atomically
 from ._library import POINTER, STATUS, declare
+from ._tables import Reals
 
 
 class _Pairwise(ctypes.Structure):
@@ -35,23 +41,36 @@ _free = declare("model_free", None, POINTER)
 _add_factor = declare("model_add_factor", STATUS, POINTER, POINTER, VIEW, VIEW)
 _shape = declare("model_shape", ctypes.c_int, POINTER, Shape)
 _energy = declare("model_energy", STATUS, POINTER, POINTER, VIEW, ctypes.POINTER(ctypes.c_double))
+_given = declare("model_given", STATUS, POINTER, POINTER, VIEW, VIEW, RESULT)
+_labels = declare("model_labels", ctypes.c_int64, POINTER, POINTER)
+_factors = declare("model_factors", STATUS, POINTER, POINTER, POINTER, POINTER)
+_maximal_cliques = declare("model_maximal_cliques", STATUS, POINTER, POINTER, POINTER)
+_independent = declare("model_independent", STATUS, POINTER, POINTER, VIEW, VIEW, VIEW, POINTER)
+_parse = declare("uai_parse", STATUS, *_uai.SOURCE, ctypes.c_bool, RESULT)
+_format = declare("uai_format", STATUS, POINTER, POINTER, ctypes.c_bool, POINTER)
+
+
+@contextmanager
+def _plain_context(settings: Mapping[str, Any]) -> Iterator[Context]:
+    with Context(settings) as context:
+        for name in context.options:
+            raise TypeError(f"unexpected option {name!r}")
+        yield context
 
 
 def call(settings: Mapping[str, Any], function: Any, *arguments: Any) -> None:
     """Calls a function that has no options of its own."""
-    with Context(settings) as context:
-        for name in context.options:
-            raise TypeError(f"unexpected option {name!r}")
+    with _plain_context(settings) as context:
         context.call(function, *arguments)
 
 
 class Handle:
-    """An object of the library's, made by `new` and freed with the last reference to this."""
+    """An object of the library's, which is freed with the last reference to this."""
 
-    def __init__(self, settings: Mapping[str, Any], free: Any, new: Any, *arguments: Any) -> None:
+    def __init__(self, free: Any) -> None:
         self._as_parameter_ = POINTER()
+        self.place = ctypes.byref(self._as_parameter_)
         weakref.finalize(self, free, self._as_parameter_).atexit = False
-        call(settings, new, *arguments, ctypes.byref(self._as_parameter_))
 
 
 @dataclass(frozen=True)
@@ -115,12 +134,20 @@ class Model:
     """
 
     def __init__(self, cardinalities: ArrayLike, **settings: Unpack[Settings]) -> None:
-        self._handle = Handle(settings, _free, _new, view("cardinalities", cardinalities))
+        self._handle = Handle(_free)
+        call(settings, _new, view("cardinalities", cardinalities), self._handle.place)
+
+    @classmethod
+    def _unborn(cls) -> tuple[Self, object]:
+        """A model, and the argument through which the library is to make it."""
+        model = cls.__new__(cls)
+        model._handle = Handle(_free)
+        return model, model._handle.place
 
     @classmethod
     def _made_by(cls, settings: Settings, new: Any, *arguments: Any) -> Self:
-        model = cls.__new__(cls)
-        model._handle = Handle(settings, _free, new, *arguments)
+        model, place = cls._unborn()
+        call(settings, new, *arguments, place)
         return model
 
     @classmethod
@@ -166,6 +193,48 @@ class Model:
         costs, ends, factors = view("unary", unary), view("edges", edges), view("weights", weights)
         return cls._made_by(settings, _graph, costs, ends, _pairwise(pairwise), factors)
 
+    @classmethod
+    def read(
+        cls, path: FilePath, evidence: FilePath | None = None, **settings: Unpack[Settings]
+    ) -> Self:
+        """Reads a model in the UAI format. A file named *.LG holds natural logarithms.
+
+        Args:
+            path: A MARKOV or BAYES file. Its tables are taken as they stand.
+            evidence: A UAI evidence file, applied as by `given`.
+        """
+        text = Path(path).read_bytes()
+        with blaming(path):
+            model = cls._made_by(settings, _parse, text, len(text), _uai.holds_logarithms(path))
+        variables, labels = ([], []) if evidence is None else _uai.read_evidence(evidence, model)
+        return model._observing(variables, labels, settings) if variables else model
+
+    def write(self, path: FilePath, **settings: Unpack[Settings]) -> None:
+        """Writes the model in the UAI format, as logarithms if the name ends in .LG."""
+        text = _uai.Text()
+        with _plain_context(settings) as context:
+            context.call(_format, self, _uai.holds_logarithms(path), ctypes.byref(text))
+            write_atomically(path, bytes(text))
+
+    def given(self, evidence: Mapping[Variable, int], **settings: Unpack[Settings]) -> Self:
+        """A new model in which these variables can have only these labels.
+
+        Args:
+            evidence: {variable: label}. A grid's variables are counted row by row, or are tuples of
+                indices.
+        """
+        if not isinstance(evidence, Mapping):
+            raise ValueError(
+                f"evidence is a {type(evidence).__name__}, but must be {{variable: label}}"
+            )
+        variables = numbered("evidence", evidence, self.shape)
+        return self._observing(variables, list(evidence.values()), settings)
+
+    def _observing(self, variables: list[int], labels: list[int], settings: Settings) -> Self:
+        return self._made_by(
+            settings, _given, self, view("evidence", variables), view("evidence", labels)
+        )
+
     @property
     def _as_parameter_(self) -> Handle:
         return self._handle
@@ -175,6 +244,13 @@ class Model:
         """The shape of a labelling."""
         shape = Shape()
         return tuple(shape[: _shape(self, shape)])
+
+    @property
+    def cardinalities(self) -> NDArray[np.int32]:
+        """Each variable's number of labels, in the model's shape."""
+        sizes = np.empty(self.shape, np.int32)
+        _labels(self, sizes.ctypes.data)
+        return sizes
 
     def add_factor(self, scope: ArrayLike, costs: ArrayLike, **settings: Unpack[Settings]) -> None:
         """Adds a clique of any size.
@@ -191,3 +267,42 @@ class Model:
         energy = ctypes.c_double()
         call(settings, _energy, self, view("labels", labels), energy)
         return energy.value
+
+    def factors(self, **settings: Unpack[Settings]) -> list[tuple[Clique, NDArray[np.float64]]]:
+        """Each term of the energy, as its variables and its table of costs."""
+        scopes, costs = Cliques(), Reals()
+        with _plain_context(settings) as context:
+            context.call(_factors, self, ctypes.byref(scopes), ctypes.byref(costs))
+            entries = np.ctypeslib.as_array(costs.values, (costs.count,)).copy()
+            tables = split_tables(entries, scopes.shapes(self.cardinalities.ravel().tolist()))
+            return list(zip(scopes.scopes(), tables, strict=True))
+
+    def maximal_cliques(self, **settings: Unpack[Settings]) -> list[Clique]:
+        """The sets of variables that are all neighbours, and lie in no larger such set."""
+        cliques = Cliques()
+        with _plain_context(settings) as context:
+            context.call(_maximal_cliques, self, ctypes.byref(cliques))
+            return sorted(cliques.scopes())
+
+    def independent(
+        self,
+        first: Iterable[Variable],
+        second: Iterable[Variable],
+        given: Iterable[Variable] = (),
+        **settings: Unpack[Settings],
+    ) -> bool:
+        """Whether every path from `first` to `second` passes through `given`.
+
+        If so, the two sets of variables are independent given the third, whatever the costs.
+        """
+        named = {"first": first, "second": second, "given": given}
+        sets = [view(name, numbered(name, each, self.shape)) for name, each in named.items()]
+        answer = ctypes.c_bool()
+        call(settings, _independent, self, *sets, ctypes.byref(answer))
+        return answer.value
+
+
+def checked(model: Model) -> Model:
+    if not isinstance(model, Model):
+        raise ValueError(f"model is a {type(model).__name__}, but must be a besag.Model")
+    return model

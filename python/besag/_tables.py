@@ -19,7 +19,7 @@ class _Kind(enum.IntEnum):
     REAL, INTEGER, FLAG, CHOICE, TEXT, REALS, PER_CHANNEL, STRUCT, POINTER = range(9)
 
 
-class _Reals(ctypes.Structure):
+class Reals(ctypes.Structure):
     _fields_ = (("count", ctypes.c_int64), ("values", ctypes.POINTER(ctypes.c_double)))
 
 
@@ -53,7 +53,7 @@ _STORAGE: dict[_Kind, Any] = {
     _Kind.FLAG: ctypes.c_bool,
     _Kind.CHOICE: ctypes.c_int,
     _Kind.TEXT: ctypes.c_char_p,
-    _Kind.REALS: _Reals,
+    _Kind.REALS: Reals,
     _Kind.PER_CHANNEL: ctypes.c_double,
     _Kind.STRUCT: POINTER,
     _Kind.POINTER: POINTER,
@@ -86,7 +86,7 @@ class _Field:
             self._storage.from_address(address + self._offset).value = float(numbers)
         elif numbers.ndim <= 1 and numbers.size and self.kind != _Kind.REAL:
             borrowed.append(numbers)
-            reals = _Reals.from_address(address + self._list_offset)
+            reals = Reals.from_address(address + self._list_offset)
             reals.count = numbers.size
             reals.values = numbers.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
         else:
@@ -116,7 +116,7 @@ class _Field:
 
     def read(self, address: int) -> Any:
         if self.kind in (_Kind.REALS, _Kind.PER_CHANNEL):
-            reals = _Reals.from_address(address + self._list_offset)
+            reals = Reals.from_address(address + self._list_offset)
             if reals.count or self.kind == _Kind.REALS:
                 return tuple(reals.values[: reals.count]) or None
         value = self._storage.from_address(address + self._offset).value

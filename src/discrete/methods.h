@@ -45,5 +45,9 @@ besag_status iterate_modes(search *self);
 
 besag_status pass_messages(search *owner, workshop *tools, message_goal goal);
 
+/* Runs a method that takes cliques of any size, on any model. For auto, that is only exact
+ * elimination, and only if it is quick. */
+besag_status search_cliques(search *self, besag_method method);
+
 /* If the best energy is infinite, looks for a finite one or a proof that there is none. */
 besag_status find_feasible(search *self);

@@ -1,12 +1,11 @@
 /* The public calls: besag_minimize, and the solver that can be run again. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/table.h"
 #include "discrete/strategy.h"
 
-static const char *const method_names[] = {"auto", "cut", "expansion", "swap",
-                                           "trws", "bp",  "icm",       NULL};
+static const char *const method_names[] = {"auto", "cut",    "expansion", "swap",   "trws", "bp",
+                                           "icm",  "anneal", "exact",     "branch", NULL};
 
 #define STRUCT besag_minimize_options
 static const besag_field option_fields[] = {
@@ -17,6 +16,7 @@ static const besag_field option_fields[] = {
     REAL(seconds, AUTOMATIC, 0, INFINITY, "Stop after this long, with the best labelling so far"),
     INTEGER(iterations, 0, 0, INFINITY,
             "The most sweeps over the nodes or cycles over the labels; 0 is no limit"),
+    INTEGER(seed, 0, -INFINITY, INFINITY, "Picks the random numbers"),
 };
 static const besag_table options_table = TABLE(option_fields);
 #undef STRUCT
@@ -58,11 +58,11 @@ struct besag_solver {
 
 /* `labels` is where to keep the best labelling, or NULL for memory of its own. */
 static besag_status solver_fill(besag_solver *self, const besag_model *model, bool lasting,
-                                int32_t *labels) {
+                                bool wants_pairs, int32_t *labels) {
     besag_context *context = &self->life.keeper;
     arena *memory = &self->life.memory;
     if (lasting || !model_is_pairwise(model))
-        TRY(model_pairwise_copy(context, model, &self->own_model));
+        TRY(model_solver_copy(context, model, wants_pairs, &self->own_model));
     self->model = self->own_model ? self->own_model : model;
     workshop *tools = &self->tools;
     tools->general = graph_cut_on(context, self->model);
@@ -76,12 +76,12 @@ static besag_status solver_fill(besag_solver *self, const besag_model *model, bo
 }
 
 static besag_status solver_new(besag_context *context, const besag_model *model, bool lasting,
-                               int32_t *labels, besag_solver **solver) {
+                               bool wants_pairs, int32_t *labels, besag_solver **solver) {
     besag_solver *self = *solver = kept_new(context, sizeof *self);
     if (!self)
         return BESAG_LIMIT;
     kept_enter(&self->life, context);
-    return kept_leave(&self->life, context, solver_fill(self, model, lasting, labels));
+    return kept_leave(&self->life, context, solver_fill(self, model, lasting, wants_pairs, labels));
 }
 
 besag_status besag_solver_new(besag_context *context, const besag_model *model,
@@ -89,7 +89,7 @@ besag_status besag_solver_new(besag_context *context, const besag_model *model,
     TRY(progress_begin(context));
     if (!model || !solver)
         return fail(context, BESAG_INVALID, "%s is missing", model ? "solver" : "model");
-    besag_status status = solver_new(context, model, true, NULL, solver);
+    besag_status status = solver_new(context, model, true, true, NULL, solver);
     if (status == BESAG_OK)
         status = progress_end(context);
     if (status != BESAG_OK) {
@@ -117,21 +117,12 @@ typedef struct request {
     double began;
 } request;
 
-static double most_held_by(besag_type type) {
-#define HIGHEST(constant, element, lowest, highest) [constant] = (double)(highest),
-    static const double highest[] = {FOR_EACH_INTEGER_TYPE(HIGHEST)};
-    return type_is_integer(type) ? highest[type] : INFINITY;
-}
-
 static besag_status read_request(besag_context *context, const besag_model *model,
                                  const besag_minimize_options *options, request *call) {
     call->began = system_seconds();
     TRY(options_read(context, &options_table, options, &call->options));
     TRY(labels_check_shape(context, model, "labels", call->labels));
-    if ((double)(model->labels - 1) > most_held_by(call->labels->type))
-        return fail(context, BESAG_INVALID, "labels has a type too narrow for %" PRId64 " labels",
-                    model->labels);
-    return BESAG_OK;
+    return labels_check_type(context, model, "labels", call->labels);
 }
 
 static besag_stop reason_to_stop(const search *self) {
@@ -225,9 +216,11 @@ besag_status besag_minimize(besag_context *context, const besag_model *model,
     request call = {.start = start, .labels = labels};
     TRY(read_request(context, model, options, &call));
     const bool in_place = labels->type == BESAG_INT32 && array_is_contiguous(labels);
+    const bool wants_pairs =
+        call.options.method >= BESAG_METHOD_CUT && call.options.method <= BESAG_METHOD_ICM;
     besag_solver *solver;
     besag_status status =
-        solver_new(context, model, false, in_place ? labels->data : NULL, &solver);
+        solver_new(context, model, false, wants_pairs, in_place ? labels->data : NULL, &solver);
     if (status == BESAG_OK)
         status = solver_run(context, solver, &call, report);
     besag_solver_free(solver);

@@ -164,7 +164,7 @@ besag_status search_offer(search *self) {
     for (int64_t node = 0; self->best->exists && node < nodes; node++)
         differing += self->candidate[node] != self->best->labels[node];
     /* Going by regions costs ten times as much for each node that it visits. */
-    if (!self->best->exists || differing > clamp64(nodes / PART, FEW, MANY))
+    if (!self->best->exists || self->model->factors || differing > clamp64(nodes / PART, FEW, MANY))
         return take_all_if_better(self);
     return differing ? take_better_regions(self) : BESAG_OK;
 }

@@ -6,6 +6,9 @@ static const double CHEAP_LAYERS = 2e5, AFFORDABLE_LAYERS = 3e7;
 /* It follows messages with moves on a model of up to this many unary costs, or to meet a gap. */
 enum { CHEAP_TO_POLISH = 1 << 15 };
 
+/* On a grid or graph of up to this many nodes it goes on to the methods for any cliques. */
+enum { FEW_NODES = 1024 };
+
 /* The bound that needs no solver. It also finds a node that has no finite label. */
 static besag_status bound_by_floor(search *self) {
     double bound;
@@ -87,13 +90,30 @@ static besag_status choose_and_combine(search *self, workshop *tools) {
     return worth_polishing ? expand_fully(self, tools) : BESAG_OK;
 }
 
+/* A model of factors gets the whole search over cliques, and so does a small one to meet a gap. */
+static besag_status finish_over_cliques(search *self) {
+    const besag_model *model = self->model;
+    const bool is_small =
+        model->nodes <= FEW_NODES && model->nodes * model->labels <= CHEAP_TO_POLISH;
+    if (search_is_settled(self) || self->gave_up || !(is_small || model->cardinalities))
+        return BESAG_OK;
+    return search_cliques(self, model->cardinalities || !isnan(self->options.gap)
+                                    ? BESAG_METHOD_BRANCH
+                                    : BESAG_METHOD_AUTO);
+}
+
 static besag_status run_method(search *self, workshop *tools) {
+    const besag_method method = self->options.method;
+    /* Factors often repeat a pair, which only the methods for cliques see as no loop. */
+    if (self->model->factors || method >= BESAG_METHOD_ANNEAL ||
+        (method == BESAG_METHOD_BP && self->model->cardinalities))
+        return search_cliques(self, method ? method : BESAG_METHOD_BRANCH);
     if (self->model->degree == 0 || self->model->labels == 1) { /* the cheapest labels are best */
         self->best->exists = false;
         TRY(search_ensure_labels(self));
         return search_raise_bound(self, self->energy);
     }
-    switch (self->options.method) {
+    switch (method) {
     case BESAG_METHOD_CUT:
         return cut(self, tools);
     case BESAG_METHOD_EXPANSION:
@@ -113,7 +133,8 @@ static besag_status run_method(search *self, workshop *tools) {
         TRY(pass_messages(self, tools, GOAL_BP));
         return find_feasible(self);
     default:
-        return choose_and_combine(self, tools);
+        TRY(choose_and_combine(self, tools));
+        return finish_over_cliques(self);
     }
 }
 

@@ -83,19 +83,6 @@ static void sum_blocks(void *job, int64_t task, int worker) {
                                  sum_edges(books, block, self->labels);
 }
 
-besag_status ledger_total(besag_context *context, ledger *self, const int32_t *labels,
-                          double *energy) {
-    sum_job job = {cost_kernels_f64(context->isa), self, labels};
-    watch guard = watch_on(context);
-    TRY(watch_run(&guard, pool_workers(context, self->model->nodes),
-                  divide_up(self->blocks, BLOCKS_PER_TASK), sum_blocks, &job));
-    memset(self->changed, false, (size_t)self->blocks);
-    *energy = 0;
-    for (int64_t block = 0; block < self->blocks; block++)
-        *energy += self->sums[block];
-    return BESAG_OK;
-}
-
 static double sum_factors(const besag_model *model, const int32_t *labels) {
     double sum = 0;
     for (const factor *clique = model->factors; clique; clique = clique->next) {
@@ -107,6 +94,19 @@ static double sum_factors(const besag_model *model, const int32_t *labels) {
     return sum;
 }
 
+besag_status ledger_total(besag_context *context, ledger *self, const int32_t *labels,
+                          double *energy) {
+    sum_job job = {cost_kernels_f64(context->isa), self, labels};
+    watch guard = watch_on(context);
+    TRY(watch_run(&guard, pool_workers(context, self->model->nodes),
+                  divide_up(self->blocks, BLOCKS_PER_TASK), sum_blocks, &job));
+    memset(self->changed, false, (size_t)self->blocks);
+    *energy = sum_factors(self->model, labels);
+    for (int64_t block = 0; block < self->blocks; block++)
+        *energy += self->sums[block];
+    return BESAG_OK;
+}
+
 static besag_status find_energy(arena *memory, const besag_model *model, const besag_array *array,
                                 double *energy) {
     int32_t *labels = arena_take(memory, model->nodes, sizeof *labels);
@@ -114,7 +114,6 @@ static besag_status find_energy(arena *memory, const besag_model *model, const b
     TRY(memory->status);
     TRY(labels_read(memory->context, model, "labels", array, labels));
     TRY(ledger_total(memory->context, &books, labels, energy));
-    *energy += sum_factors(model, labels);
     return progress_end(memory->context);
 }
 
@@ -173,6 +172,10 @@ besag_status energy_floor(besag_context *context, const besag_model *model, doub
     for (int64_t k = 0; k < model->offsets; k++)
         TRY(add_pair_floors(&guard, model, &model->pairs[k].weights, &sum, &size));
     TRY(add_pair_floors(&guard, model, &model->edges.weights, &sum, &size));
+    for (const factor *clique = model->factors; clique; clique = clique->next) {
+        sum += clique->costs.range.lowest;
+        size += fabs(clique->costs.range.lowest);
+    }
     *bound = model_is_whole(model)
                  ? sum
                  : sum_less_rounding(sum, size, model->nodes + model_edge_limit(model));

@@ -23,7 +23,7 @@ static inline void ledger_touch(ledger *self, int64_t node) {
 
 void ledger_touch_all(ledger *self);
 
-/* The sum of the unary and pair costs. It fails only if the user cancels. */
+/* The energy, with any factors summed afresh. It fails only if the user cancels. */
 besag_status ledger_total(besag_context *context, ledger *self, const int32_t *labels,
                           double *energy);
 

@@ -71,19 +71,46 @@ static besag_status check_table_shape(besag_model *model, const factor *clique,
     return array_check_shape(context, "costs", costs, (int)clique->arity, shape);
 }
 
-static besag_status add_factor(besag_model *model, const besag_array *scope,
-                               const besag_array *costs) {
-    factor *clique = arena_take_zeroed(&model->life.memory, 1, sizeof *clique);
+void model_append_factor(besag_model *model, factor *clique) {
+    clique->next = NULL;
+    *(model->factors ? &model->last_factor->next : &model->factors) = clique;
+    model->last_factor = clique;
+    model->has_fractional_factor |= clique->costs.range.fractional;
+}
+
+int64_t model_largest_factor(const besag_model *model) {
+    int64_t largest = -1;
+    for (const factor *clique = model->factors; clique; clique = clique->next)
+        largest = max64(largest, clique->arity);
+    return largest;
+}
+
+static besag_status read_factor(besag_model *model, const besag_array *scope,
+                                const besag_array *costs, factor **result) {
+    factor *clique = *result = arena_take_zeroed(&model->life.memory, 1, sizeof *clique);
     TRY(model->life.memory.status);
     TRY(read_scope(model, scope, clique));
     TRY(check_table_shape(model, clique, costs));
     TRY(costs_read_doubles(&model->life.memory, "costs", costs, &clique->costs));
-    const double size = model->size + range_size(&clique->costs.range);
-    TRY(size_check(&model->life.keeper, "costs", size));
+    return size_check(&model->life.keeper, "costs", model->size + range_size(&clique->costs.range));
+}
+
+besag_status model_add_factor(besag_model *model, const besag_array *scope,
+                              const besag_array *costs) {
+    factor *clique;
+    TRY(read_factor(model, scope, costs, &clique));
+    model_append_factor(model, clique);
+    return BESAG_OK;
+}
+
+/* A cancel leaves the model as it was. */
+static besag_status add_factor(besag_model *model, const besag_array *scope,
+                               const besag_array *costs) {
+    factor *clique;
+    TRY(read_factor(model, scope, costs, &clique));
     TRY(progress_end(&model->life.keeper));
-    model->size = size;
-    *(model->factors ? &model->last_factor->next : &model->factors) = clique;
-    model->last_factor = clique;
+    model->size += range_size(&clique->costs.range);
+    model_append_factor(model, clique);
     return BESAG_OK;
 }
 

@@ -22,6 +22,8 @@ static besag_status check_costs(besag_model *model) {
                     "weights and pairwise would give -inf: one is negative, the other infinite");
     model->size = (double)model->nodes * range_size(&model->unary.range) +
                   (double)model_edge_limit(model) * range_size(weights) * range_size(table);
+    for (const factor *clique = model->factors; clique; clique = clique->next)
+        model->size += range_size(&clique->costs.range);
     return size_check(context, "costs", model->size);
 }
 
@@ -105,6 +107,12 @@ int besag_model_shape(const besag_model *model, int64_t shape[BESAG_MAX_AXES]) {
     return model->rank;
 }
 
+int64_t besag_model_labels(const besag_model *model, int32_t *cardinalities) {
+    for (int64_t node = 0; cardinalities && node < model->nodes; node++)
+        cardinalities[node] = (int32_t)model_cardinality(model, node);
+    return model->labels;
+}
+
 int64_t model_links(const besag_model *model, int64_t node, model_link *links) {
     if (model->offsets)
         return grid_links(model, node, links);
@@ -123,7 +131,7 @@ int64_t model_links(const besag_model *model, int64_t node, model_link *links) {
 
 bool model_is_whole(const besag_model *model) {
     return !model->unary.range.fractional && !model->table.range.fractional &&
-           !model->weights.fractional && model->size < 0x1p53;
+           !model->weights.fractional && !model->has_fractional_factor && model->size < 0x1p53;
 }
 
 bool model_is_plain_grid(const besag_model *model) {
@@ -134,6 +142,16 @@ bool model_is_plain_grid(const besag_model *model) {
 besag_status labels_check_shape(besag_context *context, const besag_model *model, const char *name,
                                 const besag_array *array) {
     return array_check_shape(context, name, array, model->rank, model->shape + AXES - model->rank);
+}
+
+besag_status labels_check_type(besag_context *context, const besag_model *model, const char *name,
+                               const besag_array *array) {
+#define HIGHEST(constant, element, lowest, highest) [constant] = (double)(highest),
+    static const double highest[] = {FOR_EACH_INTEGER_TYPE(HIGHEST)};
+    if (!type_is_integer(array->type) || (double)(model->labels - 1) <= highest[array->type])
+        return BESAG_OK;
+    return fail(context, BESAG_INVALID, "%s has a type too narrow for %" PRId64 " labels", name,
+                model->labels);
 }
 
 besag_status labels_read(besag_context *context, const besag_model *model, const char *name,

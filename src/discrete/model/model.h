@@ -48,6 +48,7 @@ struct besag_model {
     graph_edges edges;
 
     factor *factors, *last_factor;
+    bool has_fractional_factor;
     double size; /* no finite energy has a larger magnitude, nor any partial sum of one */
 };
 
@@ -86,7 +87,7 @@ static inline int64_t model_degree(const besag_model *model, int64_t node) {
 /* Writes up to `degree` links, leaving out those of weight 0, and returns how many. */
 int64_t model_links(const besag_model *model, int64_t node, model_link *links);
 
-/* Whether the unary and pair costs are all whole, and small enough for every sum to be exact. */
+/* Whether the costs are all whole, and small enough for every sum to be exact. */
 bool model_is_whole(const besag_model *model);
 
 /* Whether every pair is finite and has a weight of at least 0, as the grid kernels need. */
@@ -95,6 +96,8 @@ bool model_is_plain_grid(const besag_model *model);
 /* Copies a labelling in the model's shape, and checks each label. */
 besag_status labels_read(besag_context *context, const besag_model *model, const char *name,
                          const besag_array *array, int32_t *labels);
+besag_status labels_check_type(besag_context *context, const besag_model *model, const char *name,
+                               const besag_array *array);
 besag_status labels_check_shape(besag_context *context, const besag_model *model, const char *name,
                                 const besag_array *array);
 
@@ -103,10 +106,14 @@ static inline bool model_is_pairwise(const besag_model *model) {
     return !model->factors && !model->unary.uniform;
 }
 
-/* A copy for which that holds. Each factor becomes a unary cost or an edge, and larger ones are
- * refused. Labels past a node's cardinality get an infinite cost. */
-besag_status model_pairwise_copy(besag_context *context, const besag_model *model,
-                                 besag_model **copy);
+/* The most variables in a factor, or -1 if there is none. */
+int64_t model_largest_factor(const besag_model *model);
+
+/* A copy whose unary costs are all in `unary`, with an infinite one for each label past a node's
+ * cardinality. If no factor is larger than a pair they become edges, and then it is pairwise; but
+ * where that takes much padding, only if the caller `wants_pairs`. */
+besag_status model_solver_copy(besag_context *context, const besag_model *model, bool wants_pairs,
+                               besag_model **copy);
 
 /* For the constructors. `fill` runs on the new model's own context, and must set the rank, shape,
  * labels, unary costs and pairs. model_new is model_build as a whole public call. */
@@ -117,6 +124,15 @@ besag_status model_new(besag_context *context, model_filler *fill, const void *i
                        besag_model **model);
 besag_status model_set_shape(besag_model *model, int rank, const int64_t *shape, int64_t labels);
 besag_status model_read_unary(besag_model *model, const besag_array *unary);
+
+besag_status model_add_factor(besag_model *model, const besag_array *scope,
+                              const besag_array *costs);
+void model_append_factor(besag_model *model, factor *clique);
+
+/* For model_solver_copy. The first sums the source's unary costs and factors of one variable, and
+ * may charge its constants to the first variable. */
+besag_status model_gather_unary(besag_model *model, const besag_model *source, bool with_constants);
+model_filler model_fill_as_graph;
 
 /* Makes the unary costs able to take values in this range. */
 besag_status model_admit_unary(besag_context *context, besag_model *model, const cost_range *range);

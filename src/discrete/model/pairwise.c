@@ -1,45 +1,9 @@
-/* Copying a model into the form that the pairwise solvers take. One with factors becomes a graph
- * with a table for each edge; any other is copied as it is. */
+/* A model of small factors in the form that the pairwise solvers take: a graph with a table for
+ * each edge. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/watch.h"
 #include "discrete/model/model.h"
-
-static besag_status copy_costs(arena *memory, cost_array *costs) {
-    const int64_t count = costs->uniform ? 1 : costs->count;
-    const besag_array array = besag_array_view(costs->data, costs->type, 1, &count);
-    cost_array copy;
-    TRY(costs_read(memory, "costs", &array, &copy));
-    costs->data = copy.data;
-    costs->type = copy.type;
-    return BESAG_OK;
-}
-
-static besag_status fill_alike(besag_model *model, const void *input) {
-    const kept life = model->life;
-    *model = *(const besag_model *)input;
-    model->life = life;
-    arena *memory = &model->life.memory;
-    pair_table *table = &model->table;
-    graph_edges *edges = &model->edges;
-    const int64_t labels = model->labels, before = table->row_step < 0 ? labels - 1 : 0;
-    const int64_t entries = table->row_step < 0
-                                ? 2 * labels - 1
-                                : labels * labels * (table->edge_step ? edges->count : 1);
-    const double *values = arena_copy(memory, table->values - before, entries, sizeof *values);
-    model->pairs = arena_copy(memory, model->pairs, model->offsets, sizeof *model->pairs);
-    edges->ends = arena_copy(memory, edges->ends, 2 * edges->count, sizeof *edges->ends);
-    TRY(memory->status);
-    table->values = values + before;
-    TRY(copy_costs(memory, &model->unary));
-    for (int64_t k = 0; k < model->offsets; k++)
-        TRY(copy_costs(memory, &model->pairs[k].weights));
-    if (edges->count == 0)
-        return BESAG_OK;
-    TRY(copy_costs(memory, &edges->weights));
-    return graph_index(model);
-}
 
 /* The graph being written. Its arrays are NULL while the edges are only counted. */
 typedef struct graph_writer {
@@ -72,10 +36,6 @@ static besag_status write_edges(graph_writer *writer, model_link *links, watch *
             TRY(watch_step(guard, entries));
         }
     for (const factor *clique = source->factors; clique; clique = clique->next) {
-        if (clique->arity > 2)
-            return fail(guard->context, BESAG_INVALID,
-                        "model has a factor of %" PRId64 " variables, and minimize takes at most 2",
-                        clique->arity);
         if (clique->arity == 2)
             write_edge(writer, clique->scope[0],
                        &(model_link){.node = clique->scope[1],
@@ -88,28 +48,35 @@ static besag_status write_edges(graph_writer *writer, model_link *links, watch *
     return BESAG_OK;
 }
 
-/* A factor of no variables is a constant, and is charged to the first one. */
-static void write_unary(const besag_model *source, double *unary) {
-    const int64_t labels = source->labels;
-    for (int64_t node = 0; node < source->nodes; node++)
+besag_status model_gather_unary(besag_model *model, const besag_model *source,
+                                bool with_constants) {
+    const int64_t labels = source->labels, entries = source->nodes * labels;
+    double *unary = arena_take(&model->life.memory, entries, sizeof *unary);
+    watch guard = watch_on(&model->life.keeper);
+    TRY(model->life.memory.status);
+    for (int64_t node = 0; node < source->nodes; node++) {
         for (int64_t label = 0; label < labels; label++)
             unary[node * labels + label] = label < model_cardinality(source, node)
                                                ? model_unary(source, node, label)
                                                : INFINITY;
+        TRY(watch_step(&guard, labels));
+    }
     for (const factor *clique = source->factors; clique; clique = clique->next) {
+        if (clique->arity > 1 || (clique->arity == 0 && !with_constants))
+            continue;
         const int64_t node = clique->arity ? clique->scope[0] : 0;
-        for (int64_t label = 0; clique->arity < 2 && label < model_cardinality(source, node);
-             label++)
+        for (int64_t label = 0; label < model_cardinality(source, node); label++)
             unary[node * labels + label] += cost_at(&clique->costs, clique->arity ? label : 0);
     }
+    model->unary = (cost_array){unary, BESAG_FLOAT64, false, entries, EMPTY_RANGE};
+    cost_kernels_f64(guard.context->isa)->inspect(unary, entries, &model->unary.range);
+    return BESAG_OK;
 }
 
-static besag_status fill_from_factors(besag_model *model, const void *input) {
+besag_status model_fill_as_graph(besag_model *model, const void *input) {
     const besag_model *source = input;
     arena *memory = &model->life.memory;
-    const int64_t labels = source->labels, entries = source->nodes * labels;
-    if (source->nodes == 0 && source->factors)
-        return fail(memory->context, BESAG_INVALID, "model has a factor but no variables");
+    const int64_t labels = source->labels;
     TRY(model_set_shape(model, source->rank, source->shape + AXES - source->rank, labels));
     graph_writer writer = {.source = source};
     watch guard = watch_on(memory->context);
@@ -122,27 +89,18 @@ static besag_status fill_from_factors(besag_model *model, const void *input) {
                     BESAG_MAX_EDGES);
     writer.ends = arena_take(memory, 2 * writer.count, sizeof *writer.ends);
     writer.tables = arena_take_zeroed(memory, writer.count * labels * labels, sizeof(double));
-    double *unary = arena_take(memory, entries, sizeof *unary);
     if (source->cardinalities)
         model->cardinalities =
             arena_copy(memory, source->cardinalities, source->nodes, sizeof(int32_t));
     TRY(memory->status);
     TRY(write_edges(&writer, links, &guard));
-    write_unary(source, unary);
+    TRY(model_gather_unary(model, source, true));
 
     const cost_kernels *kernels = cost_kernels_f64(memory->context->isa);
-    model->unary = (cost_array){unary, BESAG_FLOAT64, false, entries, EMPTY_RANGE};
     model->table = (pair_table){writer.tables, labels, labels * labels, .range = EMPTY_RANGE};
     model->edges = (graph_edges){.count = writer.count, .ends = writer.ends};
-    kernels->inspect(unary, entries, &model->unary.range);
     kernels->inspect(writer.tables, writer.count * labels * labels, &model->table.range);
     TRY(weights_read(memory, "weights", NULL, 1, &writer.count, &model->edges.weights));
     model->weights = model->edges.weights.range;
     return graph_index(model);
-}
-
-besag_status model_pairwise_copy(besag_context *context, const besag_model *model,
-                                 besag_model **copy) {
-    return model_build(context, model_is_pairwise(model) ? fill_alike : fill_from_factors, model,
-                       copy);
 }

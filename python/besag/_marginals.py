@@ -1,0 +1,221 @@
+"""Marginal probabilities and samples."""
+
+import ctypes
+import math
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal, Unpack, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _uai
+from ._arrays import VIEW, View, view
+from ._cliques import Cliques, Variable, split_tables
+from ._context import Context, Settings, Stop, with_options
+from ._files import FilePath
+from ._library import POINTER, STATUS, declare
+from ._model import Model, checked
+from ._tables import Table
+
+Inference = Literal["auto", "exact", "bp", "trw", "mean_field", "gibbs", "importance"]
+Sampler = Literal["auto", "exact", "gibbs"]
+
+
+class _Output(ctypes.Structure):
+    _fields_ = (
+        ("size", ctypes.c_size_t),
+        ("probabilities", VIEW),
+        ("means", VIEW),
+        ("cliques", ctypes.POINTER(Cliques)),
+        ("tables", VIEW),
+    )
+
+
+_OPTIONS, _REPORT = Table.named("marginals_options"), Table.named("marginals_report")
+_SAMPLE_OPTIONS, _SAMPLE_REPORT = Table.named("sample_options"), Table.named("sample_report")
+
+_marginals = declare(
+    "marginals", STATUS, POINTER, POINTER, POINTER, ctypes.POINTER(_Output), POINTER
+)
+_sample = declare("sample", STATUS, POINTER, POINTER, VIEW, POINTER, VIEW, POINTER)
+
+
+class MarginalsOptions(Settings, total=False):
+    """The keywords of `marginals`."""
+
+    method: Inference | None
+    seconds: float | None
+    iterations: int | None
+    tolerance: float | None
+    damping: float | None
+    chains: int | None
+    burn_in: int | None
+    seed: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Marginals:
+    """The probabilities of a model's labels, and how far they can be trusted.
+
+    Attributes:
+        probabilities: In the model's shape and then its most labels; a variable with fewer is
+            padded with 0. They are all 0 if the model is infeasible.
+        means: Each variable's mean label.
+        cliques: The joint marginal of each clique that was asked for.
+        cardinalities: Each variable's number of labels.
+        stop: "optimal" if exact, "infeasible", "converged", or the limit that came first.
+        method: The method that gave the probabilities.
+        exact: Whether they and `log_z` are exact.
+        log_z: The natural logarithm of the partition function, or its estimate. That of "bp" is
+            minus the Bethe free energy, and "gibbs" has none.
+        lower_bound: log Z is at least this.
+        upper_bound: log Z is at most this.
+        iterations: Sweeps of messages, sweeps kept of each chain, or weighted samples.
+        residual: The largest change in the last sweep of messages.
+        r_hat: Near 1 if the Gibbs chains agree about every variable.
+        effective_samples: The independent samples that would be as accurate.
+        seconds: The wall time.
+    """
+
+    probabilities: NDArray[np.float64] = field(repr=False)
+    means: NDArray[np.float64] = field(repr=False)
+    cliques: list[NDArray[np.float64]] = field(repr=False)
+    cardinalities: NDArray[np.int32] = field(repr=False)
+    stop: Stop
+    method: Inference
+    exact: bool
+    log_z: float | None
+    lower_bound: float
+    upper_bound: float
+    iterations: int
+    residual: float | None
+    r_hat: float | None
+    effective_samples: float | None
+    seconds: float
+
+    def write(self, path: FilePath) -> None:
+        """Writes a UAI result: log10 Z if the name ends in .PR, and otherwise the probabilities."""
+        if Path(path).suffix.lower() == ".pr":
+            _uai.write_log_z(path, math.nan if self.log_z is None else self.log_z)
+        else:
+            _uai.write_probabilities(path, self.probabilities, self.cardinalities)
+
+
+@with_options(_OPTIONS)
+def marginals(
+    model: Model,
+    *,
+    cliques: Iterable[Iterable[Variable]] | None = None,
+    **options: Unpack[MarginalsOptions],
+) -> Marginals:
+    """The probability of each label of each variable, where p(labels) = exp(-energy) / Z.
+
+    Args:
+        model: Any model; `model.given` adds evidence.
+        cliques: Sets of variables whose joint marginals are wanted too. They need not be factors.
+    """
+    sizes = checked(model).cardinalities
+    probabilities, means = np.empty((*sizes.shape, sizes.max(initial=1))), np.empty(sizes.shape)
+    views = [ctypes.pointer(View(array)) for array in (probabilities, means)]
+    output, tables = _Output(ctypes.sizeof(_Output), *views), []
+    if cliques is not None:
+        scopes = Cliques.of(cliques, sizes.shape)
+        shapes = scopes.shapes(sizes.ravel().tolist())
+        entries = np.empty(sum(map(math.prod, shapes)))
+        output.cliques, output.tables = ctypes.pointer(scopes), ctypes.pointer(View(entries))
+        tables = split_tables(entries, shapes)
+    with Context(options) as context:
+        report = _REPORT.pack({})
+        context.call(_marginals, model, _OPTIONS.pack(context.options), output, report)
+    return Marginals(probabilities, means, tables, sizes, **report.read())
+
+
+class SampleOptions(Settings, total=False):
+    """The keywords of `sample`."""
+
+    method: Sampler | None
+    burn_in: int | None
+    thin: int | None
+    chains: int | None
+    seed: int | None
+
+
+@dataclass(frozen=True)
+class SampleReport:
+    """How samples were drawn.
+
+    Attributes:
+        stop: "optimal" if exact, "converged" if the chains agree, and otherwise "iterations".
+        method: The sampler.
+        exact: Whether the samples are independent, and exactly from the model.
+        burn_in: Sweeps that each chain discarded first.
+        thin: Sweeps for each sample.
+        chains: Sample i is from chain i % chains.
+        r_hat: Near 1 if the chains agree about the energy and the mean label.
+        effective_samples: The independent samples that would tell as much about those.
+        seconds: The wall time.
+    """
+
+    stop: Stop
+    method: Sampler
+    exact: bool
+    burn_in: int
+    thin: int
+    chains: int
+    r_hat: float | None
+    effective_samples: float | None
+    seconds: float
+
+
+@overload
+def sample(
+    model: Model,
+    count: int,
+    *,
+    start: ArrayLike | None = None,
+    return_report: Literal[False] = False,
+    **options: Unpack[SampleOptions],
+) -> NDArray[np.int32]: ...
+@overload
+def sample(
+    model: Model,
+    count: int,
+    *,
+    start: ArrayLike | None = None,
+    return_report: Literal[True],
+    **options: Unpack[SampleOptions],
+) -> tuple[NDArray[np.int32], SampleReport]: ...
+@with_options(_SAMPLE_OPTIONS)
+def sample(
+    model: Model,
+    count: int,
+    *,
+    start: ArrayLike | None = None,
+    return_report: bool = False,
+    **options: Unpack[SampleOptions],
+) -> NDArray[np.int32] | tuple[NDArray[np.int32], SampleReport]:
+    """Labellings drawn from p(labels) = exp(-energy) / Z, as (count, *model.shape).
+
+    Args:
+        model: Any model that is not infeasible; `model.given` adds evidence.
+        count: How many.
+        start: Where the Gibbs chains begin.
+        return_report: Also return a `SampleReport`. Without one, chains that disagree warn.
+    """
+    if not isinstance(count, int | np.integer) or count < 0:
+        raise ValueError(f"count is {count!r}, but must be a whole number of at least 0")
+    samples = np.empty((count, *checked(model).shape), np.int32)
+    first = None if start is None else view("start", start)
+    with Context(options) as context:
+        packed, fields = _SAMPLE_OPTIONS.pack(context.options), _SAMPLE_REPORT.pack({})
+        context.call(_sample, model, first, packed, View(samples), fields)
+    report = SampleReport(**fields.read())
+    if return_report:
+        return samples, report
+    if report.stop == "iterations" and report.r_hat is not None and report.chains > 1:
+        message = f"the Gibbs chains disagree (R-hat is {report.r_hat:.2f}); raise burn_in and thin"
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
+    return samples

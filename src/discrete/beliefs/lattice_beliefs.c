@@ -1,0 +1,138 @@
+/* Belief propagation and mean field on a lattice; propagation.c and mean_field.c give the
+ * equations. A site sends to all its neighbours at once, and the sweeps go down and up in turn.
+ *
+ * For the tree-reweighted form, each offset's pairs are a forest of chains, with an equal share. */
+#include <string.h>
+
+#include "discrete/beliefs/settling.h"
+
+static const double USUAL_TOLERANCE = 1e-4;
+
+/* Past this range of costs, a product of single-precision potentials would lose terms that count.
+ */
+static const double WIDEST_MATRIX = 25;
+
+typedef struct sweep_settings {
+    const site_kernels *kernels;
+    const settling *rule;
+} sweep_settings;
+
+static void send_strip(const site_strip *strip, int64_t number, const void *job, site_sums *sums) {
+    (void)number;
+    const sweep_settings *settings = job;
+    sums->upper =
+        greater(sums->upper, settings->kernels->send(strip, (float)settings->rule->damping));
+}
+
+static void average_strip(const site_strip *strip, int64_t number, const void *job,
+                          site_sums *sums) {
+    (void)number;
+    sums->upper = greater(sums->upper, ((const sweep_settings *)job)->kernels->average(strip));
+}
+
+typedef void (*weighing)(const site_strip *strip, site_sums *sums);
+
+static void weigh_strip(const site_strip *strip, int64_t number, const void *job, site_sums *sums) {
+    (void)number;
+    (*(const weighing *)job)(strip, sums);
+}
+
+/* Runs to the end even after the deadline. */
+static besag_status weigh_all(const lattice *grid, lattice_sweep sweep, weighing kernel,
+                              site_sums *sums) {
+    watch patient = watch_on(grid->guard->context);
+    lattice unhurried = *grid;
+    unhurried.guard = &patient;
+    sweep.function = weigh_strip;
+    sweep.job = &kernel;
+    return lattice_visit(&unhurried, &sweep, sums);
+}
+
+static besag_status settle(const lattice *grid, lattice_sweep sweep,
+                           const besag_marginals_options *options, besag_marginals_report *report) {
+    settling rule = settling_for(grid->guard, options, USUAL_TOLERANCE, report);
+    sweep.job = &(sweep_settings){grid->kernels, &rule};
+    sweep.takes_largest = true;
+    for (site_sums change = {0};; change.upper = 0, sweep.backwards = !sweep.backwards) {
+        const besag_status status = lattice_visit(grid, &sweep, &change);
+        if (status != BESAG_OK || !keeps_moving(&rule, change.upper))
+            return unless_expired(grid->guard, status);
+    }
+}
+
+/* Where each offset has one weight, a message is the product of a matrix and a vector. */
+static besag_status make_potentials(lattice *grid, arena *memory) {
+    enum { FEW_LABELS = 24 }; /* beyond which the Potts form is quicker */
+    const besag_model *model = grid->model;
+    const int64_t entries = model->labels * model->labels;
+    const double range =
+        (model->table.range.highest - model->table.range.lowest) / grid->common.share;
+    bool suits = range * range_size(&model->weights) <= WIDEST_MATRIX &&
+                 (grid->common.form != SITES_POTTS || model->labels <= FEW_LABELS);
+    for (int64_t k = 0; k < model->offsets; k++)
+        suits =
+            suits && model->pairs[k].weights.range.lowest == model->pairs[k].weights.range.highest;
+    grid->potentials = suits ? arena_take(memory, model->degree * entries, sizeof(float)) : NULL;
+    for (int64_t side = 0; grid->potentials && side < model->degree; side++) {
+        const double weight = model->pairs[side / 2].weights.range.lowest / grid->common.share;
+        for (int64_t entry = 0; entry < entries; entry++)
+            grid->potentials[side * entries + entry] =
+                (float)exp(-weight * grid->tables[side % 2][entry]);
+    }
+    return memory->status;
+}
+
+static besag_status read_out(const lattice *grid, const float *state, double *labels) {
+    memset(labels, 0, (size_t)(grid->model->nodes * grid->model->labels) * sizeof *labels);
+    return lattice_export(grid, state, labels);
+}
+
+static besag_status propagate(lattice *grid, arena *memory, const besag_marginals_options *options,
+                              estimate *result) {
+    const besag_model *model = grid->model;
+    const bool reweighted = options->method == BESAG_INFERENCE_TRW;
+    grid->common.share = reweighted ? 1 / (float)model->offsets : 1;
+    besag_status status = make_potentials(grid, memory);
+    lattice_sweep sweep = {send_strip, .channels = model->labels};
+    sweep.state = lattice_field(grid, memory, model->labels, &status);
+    sweep.messages = lattice_field(grid, memory, model->degree * model->labels, &status);
+    TRY(status);
+    TRY(settle(grid, sweep, options, &result->report));
+    site_sums sums = {-grid->constant, -grid->constant};
+    TRY(weigh_all(grid, sweep, grid->kernels->believe, &sums));
+    TRY(weigh_all(grid, sweep, grid->kernels->weigh_pairs, &sums));
+    result->report.log_z = sums.log_z;
+    result->report.upper_bound = reweighted ? sums.upper : INFINITY;
+    return read_out(grid, sweep.state, result->labels);
+}
+
+besag_status propagate_on_lattice(prepared_model *self, const besag_marginals_options *options,
+                                  estimate *result) {
+    arena scratch = arena_on(self->guard.context);
+    lattice grid = self->grid;
+    const besag_status status = propagate(&grid, &scratch, options, result);
+    arena_free(&scratch);
+    return status;
+}
+
+static void start_strip(const site_strip *strip, int64_t number, const void *job, site_sums *sums) {
+    site_strip alone = *strip;
+    alone.degree = 0;
+    weigh_strip(&alone, number, job, sums);
+}
+
+besag_status average_on_lattice(prepared_model *self, const besag_marginals_options *options,
+                                estimate *result) {
+    const lattice *grid = &self->grid;
+    besag_status status = BESAG_OK;
+    lattice_sweep sweep = {start_strip, &grid->kernels->believe, .channels = self->model->labels};
+    sweep.state = lattice_field(grid, &self->memory, sweep.channels, &status);
+    TRY(status);
+    TRY(lattice_visit(grid, &sweep, NULL));
+    sweep.function = average_strip;
+    TRY(settle(grid, sweep, options, &result->report));
+    site_sums sums = {.log_z = -grid->constant};
+    TRY(weigh_all(grid, sweep, grid->kernels->weigh_averages, &sums));
+    result->report.log_z = result->report.lower_bound = sums.log_z;
+    return read_out(grid, sweep.state, result->labels);
+}

@@ -1,0 +1,63 @@
+/* Simulated annealing: a Gibbs chain whose temperature falls geometrically, from about that at
+ * which the cliques begin to order the labels to one at which little moves, and then to 0. */
+#include "discrete/higher/hunt.h"
+
+enum { LAST_SWEEPS = 4, OFFERS = 16 };
+
+double typical_spread(const besag_context *context, const factor_graph *graph) {
+    double sum = 0, count = 0;
+    for (int64_t c = 0; c < graph->count; c += 1 + graph->count / 4096, count++) {
+        cost_range range = EMPTY_RANGE;
+        cost_kernels_f64(context->isa)
+            ->inspect(graph->cliques[c].costs, graph->cliques[c].entries, &range);
+        sum += range.highest - range.lowest;
+    }
+    return sum > 0 ? sum / count : 1;
+}
+
+/* The spread, times the square root of the cliques that a variable is in. */
+static double typical_pull(const prepared_model *target) {
+    const besag_model *model = target->model;
+    const factor_graph *graph = &target->graph;
+    if (target->on_lattice)
+        return target->grid.mean_weight * (model->table.range.highest - model->table.range.lowest) *
+               sqrt((double)model->degree);
+    return typical_spread(target->guard.context, graph) *
+           sqrt((double)graph->first_member[graph->variables] / (graph->variables + 1));
+}
+
+besag_status anneal(search *owner, prepared_model *target, int64_t sweeps, int64_t seed) {
+    const bool is_alone = owner->options.method == BESAG_METHOD_ANNEAL;
+    const double hottest = fmax(0.6 * typical_pull(target), 1e-300),
+                 cooling = 15 + (double)target->model->labels;
+    const double began = system_seconds(), span = 0.9 * (target->guard.deadline - began);
+    chain_set chain;
+    TRY(chains_new(target, 1, seed, NULL, &chain));
+    if (is_infeasible(target))
+        return BESAG_OK;
+    for (int offered = 0;;) {
+        const double by_count = sweeps ? (double)chain.sweeps / (double)sweeps : 0;
+        const double done = fmax(by_count, is_alone ? (system_seconds() - began) / span : 0);
+        if (!(done < 1)) {
+            target->guard.expired = by_count < 1;
+            break;
+        }
+        chain.temperature = hottest * pow(cooling, -done);
+        target->guard.fraction = is_alone ? done : target->guard.fraction;
+        TRY(chains_run(&chain, 1, NULL));
+        if (is_alone && done * OFFERS >= offered) {
+            chains_read(&chain, 0, owner->candidate);
+            TRY(search_offer(owner));
+            offered++;
+        }
+        owner->iterations += is_alone;
+        if (search_is_settled(owner))
+            break;
+    }
+    const bool was_hurried = target->guard.expired;
+    chain.temperature = 1e-9 * hottest;
+    TRY(chains_run(&chain, LAST_SWEEPS, NULL));
+    chains_read(&chain, 0, owner->candidate);
+    target->guard.expired = was_hurried;
+    return BESAG_OK;
+}

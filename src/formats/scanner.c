@@ -1,0 +1,138 @@
+#include "formats/scanner.h"
+
+#include <string.h>
+
+besag_status scanner_open(besag_context *context, const char *text, size_t length, scanner *self) {
+    if (!text)
+        return fail(context, BESAG_INVALID, "text is missing");
+    *self = (scanner){watch_on(context), text, text, text + length, "", text, .line = 1};
+    if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
+        self->start = self->next += 3;
+    if (memchr(text, 0, length))
+        return fail(context, BESAG_INVALID,
+                    "this is not plain text; unpack it, or save it as UTF-8");
+    return BESAG_OK;
+}
+
+static bool separates(const scanner *self, char c) {
+    return (unsigned char)c <= ' ' || (self->separators[0] && strchr(self->separators, c));
+}
+
+bool scan_word(scanner *self) {
+    const char *at = self->next;
+    int64_t line = self->line;
+    for (bool in_comment = false;
+         at < self->end && (in_comment || *at == '#' || separates(self, *at)); at++) {
+        const bool ends_line =
+            *at == '\n' || (*at == '\r' && (at + 1 == self->end || at[1] != '\n'));
+        in_comment = !ends_line && (in_comment || *at == '#');
+        line += ends_line;
+    }
+    self->starts_line = line > self->line || self->next == self->start;
+    for (self->word = at; at < self->end && !separates(self, *at);)
+        at++;
+    self->next = at;
+    self->length = (size_t)(at - self->word);
+    self->line = self->length ? line : self->line;
+    return self->length > 0;
+}
+
+static bool spells(const char *word, size_t length, const char *lower) {
+    for (size_t i = 0; i < length; i++)
+        if (!lower[i] || (word[i] | 0x20) != lower[i])
+            return false;
+    return !lower[length];
+}
+
+bool word_is(const scanner *self, const char *lower) {
+    return spells(self->word, self->length, lower);
+}
+
+static bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+/* Steps over any sign. */
+static int sign_at(const char **at, const char *end) {
+    const bool has_sign = *at < end && (**at == '-' || **at == '+');
+    return has_sign && *(*at)++ == '-' ? -1 : 1;
+}
+
+decimal decimal_in(const char *word, size_t length) {
+    const char *at = word, *end = word + length;
+    const int sign = sign_at(&at, end);
+    uint64_t digits = 0;
+    int64_t power = 0, seen = 0;
+    for (bool after_point = false; at < end && (is_digit(*at) || (*at == '.' && !after_point));
+         at++) {
+        const bool fits = digits < UINT64_MAX / 10 - 1;
+        if (*at == '.') {
+            after_point = true;
+            continue;
+        }
+        digits = fits ? 10 * digits + (uint64_t)(*at - '0') : digits;
+        power += !fits - after_point;
+        seen++;
+    }
+    if (seen == 0)
+        return (decimal){spells(at, (size_t)(end - at), "inf") ||
+                                 spells(at, (size_t)(end - at), "infinity")
+                             ? sign * INFINITY
+                             : NAN,
+                         0};
+    for (; power < 0 && digits % 10 == 0; digits /= 10)
+        power++;
+    long double exponent = 0;
+    if (end - at >= 2 && (*at | 0x20) == 'e' && is_digit(end[-1])) {
+        at++;
+        const int exponent_sign = sign_at(&at, end);
+        for (; at < end && is_digit(*at); at++)
+            exponent = 10 * exponent + exponent_sign * (*at - '0');
+    }
+    return (decimal){at == end ? sign * (long double)digits : NAN,
+                     digits ? exponent + (long double)power : 0};
+}
+
+/* A quotient or product of two numbers that a double holds exactly is rounded only once. */
+double decimal_value(decimal number) {
+    static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                    1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    const double digits = (double)number.digits, power = (double)number.power;
+    if (fabs(digits) < 0x1p53 && fabs(power) <= 22)
+        return power < 0 ? digits / powers[(int)-power] : digits * powers[(int)power];
+    return (double)(power < 0 ? number.digits / powl(10, -number.power)
+                              : number.digits * powl(10, number.power));
+}
+
+double decimal_cost(decimal number) {
+    if (fabsl(number.power) < 280)
+        return 0 - log(decimal_value(number));
+    return (double)(-logl(number.digits) - number.power * logl(10));
+}
+
+besag_status scan_decimal(scanner *self, const char *what, decimal *number) {
+    if (!scan_word(self))
+        return COMPLAIN(self, "the text ends where %s should be", what);
+    *number = decimal_in(self->word, self->length);
+    if (isnan(number->digits))
+        return COMPLAIN(self, "%s is \"%.*s\", which is not a number%s", what, QUOTED(self),
+                        memchr(self->word, ',', self->length) ||
+                                memchr(self->word, ';', self->length)
+                            ? "; put spaces between numbers, and a point in them"
+                            : "");
+    self->guard.fraction = (double)(self->next - self->start) / (double)(self->end - self->start);
+    return watch_step(&self->guard, 16);
+}
+
+besag_status scan_whole(scanner *self, const char *what, int64_t lowest, int64_t highest,
+                        int64_t *value) {
+    decimal number;
+    TRY(scan_decimal(self, what, &number));
+    const double whole = decimal_value(number);
+    if (!(whole >= (double)lowest && whole <= (double)highest && whole == floor(whole)))
+        return COMPLAIN(self, "%s is %.*s, but must be a whole number from %" PRId64 " to %" PRId64,
+                        what, QUOTED(self), lowest, highest);
+    *value = (int64_t)whole;
+    return BESAG_OK;
+}

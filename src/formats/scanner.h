@@ -1,0 +1,55 @@
+/* Reading a text as words and numbers, whatever the locale, and saying on which line it is wrong.
+ */
+#pragma once
+
+#include <inttypes.h>
+
+#include "base/watch.h"
+
+typedef struct scanner {
+    watch guard;
+    const char *start, *next, *end;
+    const char *separators; /* besides white space */
+    const char *word;       /* the last one read */
+    size_t length;          /* of that; 0 at the end of the text */
+    int64_t line;           /* that it is on */
+    bool starts_line;
+} scanner;
+
+/* Skips a byte-order mark, and refuses what is not text. */
+besag_status scanner_open(besag_context *context, const char *text, size_t length, scanner *self);
+
+/* Moves to the next word, past any comments from # on. Returns false at the end. */
+bool scan_word(scanner *self);
+
+/* `lower` is in lower case; the word may be in either. */
+bool word_is(const scanner *self, const char *lower);
+
+/* A decimal number is digits * 10^power, and so may be beyond the range of a double. */
+typedef struct decimal {
+    long double digits, power;
+} decimal;
+
+/* The digits are NaN if it is no number. */
+decimal decimal_in(const char *word, size_t length);
+double decimal_value(decimal number);
+
+/* -log of a number that is at least 0. */
+double decimal_cost(decimal number);
+
+/* These read the next word, which is `what` in a message. */
+besag_status scan_decimal(scanner *self, const char *what, decimal *number);
+besag_status scan_whole(scanner *self, const char *what, int64_t lowest, int64_t highest,
+                        int64_t *value);
+
+/* No more words than this are left. */
+static inline int64_t words_left_at_most(const scanner *self) {
+    return (self->end - self->next + 1) / 2;
+}
+
+#define COMPLAIN(self, format, ...)                                                       \
+    fail((self)->guard.context, BESAG_INVALID, "line %" PRId64 ": " format, (self)->line, \
+         __VA_ARGS__)
+
+/* The arguments of "%.*s" for the word. */
+#define QUOTED(self) (int)((self)->length < 40 ? (self)->length : 40), (self)->word

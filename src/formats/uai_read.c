@@ -1,0 +1,331 @@
+/* A UAI model is a list of words, on lines that do not matter:
+ *
+ *     MARKOV or BAYES, the number of variables, and the number of labels of each;
+ *     the number of factors, and for each the size of its scope and then its variables;
+ *     for each factor the size of its table and then its entries, the last variable running
+ * fastest.
+ *
+ * Evidence is a count and then that many variables and labels. A result is its task's name and then
+ * its numbers. Older files put the number of samples, 1, before the count. */
+#include <besag/uai.h>
+
+#include <string.h>
+
+#include "base/integers.h"
+#include "formats/scanner.h"
+
+enum { MOST_IN_SCOPE = 1024 };
+
+typedef struct model_parser {
+    scanner text;
+    arena memory;
+    bool logarithms;
+    int64_t variables, factors, most_entries;
+    int32_t *sizes;
+    int32_t *scopes; /* each one's size, and then its variables */
+    double *costs;
+    besag_model *model;
+} model_parser;
+
+/* Moves past the header, and any title above it. Returns which of `names` it is, or -1. */
+static int find_header(scanner *text, const char *const *names) {
+    while (scan_word(text)) {
+        if (text->starts_line && !isnan(decimal_in(text->word, text->length).digits))
+            break;
+        scanner after = *text;
+        const bool ends_words = !scan_word(&after) || after.starts_line ||
+                                !isnan(decimal_in(after.word, after.length).digits);
+        for (int i = 0; text->starts_line && ends_words && names[i]; i++)
+            if (word_is(text, names[i]))
+                return i;
+    }
+    return -1;
+}
+
+/* A count that the rest of the text is too short for is refused before memory is taken for it. */
+static besag_status scan_count(scanner *text, const char *what, int64_t highest, int64_t *count) {
+    TRY(scan_whole(text, what, 0, highest, count));
+    if (*count > words_left_at_most(text))
+        return COMPLAIN(text, "%s is %" PRId64 ", but the text ends before there are that many",
+                        what, *count);
+    return BESAG_OK;
+}
+
+static besag_status scan_index(scanner *text, const char *what, int64_t lowest, int64_t highest,
+                               int32_t *index) {
+    int64_t value;
+    TRY(scan_whole(text, what, lowest, highest, &value));
+    *index = (int32_t)value;
+    return BESAG_OK;
+}
+
+static besag_status expect_end(scanner *text, const char *last) {
+    return scan_word(text) ? COMPLAIN(text, "\"%.*s\" follows %s; is a count above too small?",
+                                      QUOTED(text), last)
+                           : BESAG_OK;
+}
+
+/* Counts the words of the scopes while there is no room for them. */
+static besag_status read_scopes(model_parser *self, int64_t *words) {
+    scanner *text = &self->text;
+    *words = 0;
+    for (int64_t f = 0; f < self->factors; f++) {
+        int32_t scope[1 + MOST_IN_SCOPE];
+        double entries = 1;
+        TRY(scan_index(text, "the size of a scope", 0, self->variables ? MOST_IN_SCOPE : 0, scope));
+        for (int32_t i = 1; i <= scope[0]; i++) {
+            TRY(scan_index(text, "a variable", 0, self->variables - 1, &scope[i]));
+            entries *= self->sizes[scope[i]];
+        }
+        self->most_entries =
+            max64(self->most_entries, (int64_t)fmin(entries, (double)words_left_at_most(text)));
+        if (self->scopes)
+            memcpy(self->scopes + *words, scope, (size_t)(1 + scope[0]) * sizeof *scope);
+        *words += 1 + scope[0];
+    }
+    return BESAG_OK;
+}
+
+static besag_status read_cost(model_parser *self, double *cost) {
+    scanner *text = &self->text;
+    decimal number;
+    TRY(scan_decimal(text, "a table's entry", &number));
+    if (!self->logarithms && number.digits < 0)
+        return COMPLAIN(
+            text,
+            "the potential %.*s is negative; a file of logarithms has a name that ends in .LG",
+            QUOTED(text));
+    *cost = self->logarithms ? 0 - decimal_value(number) : decimal_cost(number);
+    return *cost == -INFINITY ? COMPLAIN(text, "the potential %.*s is infinite", QUOTED(text))
+                              : BESAG_OK;
+}
+
+/* Where a scope names a variable twice, only the entries on that diagonal count. */
+static void drop_repeats(const int32_t *sizes, int32_t *scope, int64_t *arity, double *costs,
+                         int64_t *entries) {
+    int64_t later_step = 1;
+    for (int64_t later = *arity - 1; later > 0; later--) {
+        const int64_t size = sizes[scope[later]];
+        int64_t earlier = later - 1, earlier_step = later_step * size, count = 0;
+        for (; earlier >= 0 && scope[earlier] != scope[later]; earlier--)
+            earlier_step *= sizes[scope[earlier]];
+        if (earlier < 0) {
+            later_step *= size;
+            continue;
+        }
+        for (int64_t entry = 0; entry < *entries; entry++)
+            if (entry / later_step % size == entry / earlier_step % size)
+                costs[count++] = costs[entry];
+        *entries = count;
+        memmove(scope + later, scope + later + 1, (size_t)(--*arity - later) * sizeof *scope);
+    }
+}
+
+static besag_status read_table(model_parser *self, int64_t index, int32_t *scope, int64_t arity) {
+    scanner *text = &self->text;
+    besag_context *context = text->guard.context;
+    double expected = 1;
+    int64_t entries;
+    for (int64_t i = 0; i < arity; i++)
+        expected *= self->sizes[scope[i]];
+    TRY(scan_count(text, "the size of a table", BESAG_MAX_SAMPLES, &entries));
+    if ((double)entries != expected)
+        return COMPLAIN(text,
+                        "the table of factor %" PRId64 " has %" PRId64
+                        " entries, but its scope needs %.15g",
+                        index, entries, expected);
+    for (int64_t entry = 0; entry < entries; entry++)
+        TRY(read_cost(self, &self->costs[entry]));
+    drop_repeats(self->sizes, scope, &arity, self->costs, &entries);
+    const besag_array variables = besag_array_view(scope, BESAG_INT32, 1, &arity);
+    const besag_array costs = besag_array_view(self->costs, BESAG_FLOAT64, 1, &entries);
+    return QUIETLY(context, besag_model_add_factor(context, self->model, &variables, &costs));
+}
+
+static besag_status read_model(model_parser *self) {
+    scanner *text = &self->text;
+    besag_context *context = text->guard.context;
+    if (find_header(text, (const char *const[]){"markov", "bayes", NULL}) < 0)
+        return COMPLAIN(text, "%s", "a UAI model begins with MARKOV or BAYES, and this does not");
+    TRY(scan_count(text, "the number of variables", BESAG_MAX_VARIABLES, &self->variables));
+    self->sizes = arena_take(&self->memory, self->variables, sizeof *self->sizes);
+    TRY(self->memory.status);
+    for (int64_t v = 0; v < self->variables; v++)
+        TRY(scan_index(text, "a variable's number of labels", 1, BESAG_MAX_LABELS,
+                       &self->sizes[v]));
+    TRY(scan_count(text, "the number of factors", INT32_MAX, &self->factors));
+    const scanner at_scopes = *text;
+    int64_t words;
+    TRY(read_scopes(self, &words));
+    self->scopes = arena_take(&self->memory, words, sizeof *self->scopes);
+    self->costs = arena_take(&self->memory, self->most_entries, sizeof *self->costs);
+    TRY(self->memory.status);
+    *text = at_scopes;
+    TRY(read_scopes(self, &words));
+    const besag_array sizes = besag_array_view(self->sizes, BESAG_INT32, 1, &self->variables);
+    TRY(QUIETLY(context, besag_model_new(context, &sizes, &self->model)));
+    for (int64_t f = 0, word = 0; f < self->factors; f++, word += 1 + self->scopes[word])
+        TRY(read_table(self, f, self->scopes + word + 1, self->scopes[word]));
+    TRY(expect_end(text, "the last table"));
+    return progress_end(context);
+}
+
+besag_status besag_uai_parse(besag_context *context, const char *text, size_t length,
+                             bool logarithms, besag_model **model) {
+    TRY(progress_begin(context));
+    if (!model)
+        return fail(context, BESAG_INVALID, "model is missing");
+    model_parser self = {.memory = arena_on(context), .logarithms = logarithms};
+    *model = NULL;
+    TRY(scanner_open(context, text, length, &self.text));
+    const besag_status status = read_model(&self);
+    arena_free(&self.memory);
+    if (status == BESAG_OK)
+        *model = self.model;
+    else
+        besag_model_free(self.model);
+    return status;
+}
+
+static int64_t count_words(scanner text) {
+    int64_t count = 0;
+    while (scan_word(&text))
+        count++;
+    return count;
+}
+
+static besag_status skip_sample_count(scanner *text) {
+    int64_t samples;
+    TRY(scan_whole(text, "the first number", 0, INT32_MAX, &samples));
+    if (samples == 1)
+        return BESAG_OK;
+    return COMPLAIN(
+        text,
+        "%" PRId64
+        " does not fit what follows, as a count; and a file of several samples must be split",
+        samples);
+}
+
+static besag_status read_evidence(scanner *text, arena *memory, const besag_model *model,
+                                  besag_uai_result *result) {
+    for (scanner ahead = *text;
+         scan_word(&ahead) && (!ahead.starts_line || ((ahead.word[0] | 0x20) >= 'a'));)
+        *text = ahead; /* a title */
+    const int64_t words = count_words(*text);
+    *result = (besag_uai_result){.task = BESAG_UAI_EVIDENCE};
+    if (words == 0)
+        return text->length ? COMPLAIN(text, "%s",
+                                       "evidence is a count and then pairs of a variable and its "
+                                       "label, and this has none")
+                            : BESAG_OK;
+    TRY(words % 2 ? BESAG_OK : skip_sample_count(text));
+    TRY(scan_count(text, "the number of observed variables", BESAG_MAX_VARIABLES, &result->count));
+    int64_t shape[BESAG_MAX_AXES], nodes = 1;
+    for (int axis = besag_model_shape(model, shape) - 1; axis >= 0; axis--)
+        nodes *= shape[axis];
+    int32_t *sizes = arena_take(memory, nodes, sizeof *sizes);
+    int32_t *variables = arena_take(memory, result->count, sizeof *variables),
+            *labels = arena_take(memory, result->count, sizeof *labels);
+    TRY(memory->status);
+    besag_model_labels(model, sizes);
+    for (int64_t i = 0; i < result->count; i++) {
+        TRY(scan_index(text, "an observed variable", 0, nodes - 1, &variables[i]));
+        TRY(scan_index(text, "its label", 0, sizes[variables[i]] - 1, &labels[i]));
+    }
+    result->variables = variables;
+    result->labels = labels;
+    return expect_end(text, "the last observation");
+}
+
+/* Finds the most labels while there is no room for the probabilities. */
+static besag_status read_marginals(scanner *text, besag_uai_result *result, int32_t *sizes,
+                                   double *probabilities) {
+    for (int64_t v = 0; v < result->count; v++) {
+        TRY(scan_index(text, "a variable's number of labels", 1, BESAG_MAX_LABELS, &sizes[v]));
+        result->most_labels = max64(result->most_labels, sizes[v]);
+        for (int32_t label = 0; label < sizes[v]; label++) {
+            decimal number;
+            TRY(scan_decimal(text, "a probability", &number));
+            if (!(decimal_value(number) >= 0 && decimal_value(number) < 1.001))
+                return COMPLAIN(text, "the probability %.*s is not from 0 to 1", QUOTED(text));
+            if (probabilities)
+                probabilities[v * result->most_labels + label] = decimal_value(number);
+        }
+    }
+    return BESAG_OK;
+}
+
+static besag_status read_answer(scanner text, arena *memory, besag_uai_result *result) {
+    *result = (besag_uai_result){.task = result->task};
+    if (result->task == BESAG_UAI_PR) {
+        decimal number;
+        TRY(scan_decimal(&text, "log10 Z", &number));
+        result->log_z = decimal_value(number) * M_LN10;
+        return expect_end(&text, "log10 Z");
+    }
+    TRY(scan_count(&text, "the number of variables", BESAG_MAX_VARIABLES, &result->count));
+    int32_t *numbers = arena_take(memory, result->count, sizeof *numbers);
+    TRY(memory->status);
+    if (result->task == BESAG_UAI_MAP) {
+        for (int64_t v = 0; v < result->count; v++)
+            TRY(scan_index(&text, "a label", 0, BESAG_MAX_LABELS - 1, &numbers[v]));
+        result->labels = numbers;
+        return expect_end(&text, "the last label");
+    }
+    scanner again = text;
+    TRY(read_marginals(&text, result, numbers, NULL));
+    TRY(expect_end(&text, "the last probability"));
+    double *probabilities =
+        arena_take_zeroed(memory, result->count * result->most_labels, sizeof *probabilities);
+    TRY(memory->status);
+    result->cardinalities = numbers;
+    result->probabilities = probabilities;
+    return read_marginals(&again, result, numbers, probabilities);
+}
+
+/* A solver may write better answers one after another, each after -BEGIN-. The last one counts. */
+static besag_status read_result(scanner *text, arena *memory, besag_uai_result *result) {
+    const int header = find_header(text, (const char *const[]){"pr", "mar", "map", "mpe", NULL});
+    if (header < 0)
+        return COMPLAIN(text, "%s",
+                        "a UAI result begins with PR, MAR, MAP or MPE, and this does not");
+    result->task = (besag_uai_task)min64(header, BESAG_UAI_MAP);
+    for (scanner ahead = *text; scan_word(&ahead);)
+        if (word_is(&ahead, "-begin-"))
+            *text = ahead;
+    const besag_status status = read_answer(*text, memory, result);
+    const bool may_count_samples = status == BESAG_INVALID && scan_word(text) && word_is(text, "1");
+    return may_count_samples ? read_answer(*text, memory, result) : status;
+}
+
+static besag_status keep_if_read(arena *memory, besag_status status) {
+    if (status == BESAG_OK)
+        status = progress_end(memory->context);
+    if (status == BESAG_OK)
+        report_keep(memory);
+    arena_free(memory);
+    return status;
+}
+
+besag_status besag_uai_parse_evidence(besag_context *context, const char *text, size_t length,
+                                      const besag_model *model, besag_uai_result *evidence) {
+    TRY(progress_begin(context));
+    if (!model || !evidence)
+        return fail(context, BESAG_INVALID, "%s is missing", model ? "evidence" : "model");
+    scanner words;
+    TRY(scanner_open(context, text, length, &words));
+    words.separators = ",;";
+    arena memory = arena_on(context);
+    return keep_if_read(&memory, read_evidence(&words, &memory, model, evidence));
+}
+
+besag_status besag_uai_parse_result(besag_context *context, const char *text, size_t length,
+                                    besag_uai_result *result) {
+    TRY(progress_begin(context));
+    if (!result)
+        return fail(context, BESAG_INVALID, "result is missing");
+    scanner words;
+    TRY(scanner_open(context, text, length, &words));
+    arena memory = arena_on(context);
+    return keep_if_read(&memory, read_result(&words, &memory, result));
+}
