@@ -68,8 +68,8 @@ def test_factors_of_any_size_add_to_the_energy():
     labels = rng.integers(0, sizes)
     terms = (table[tuple(labels[list(scope)])] for scope, table in zip(scopes, tables, strict=True))
     assert close(model.energy(labels), sum(terms))
-    with pytest.raises(ValueError, match="factor of 3 variables"):
-        besag.minimize(model)
+    with pytest.raises(ValueError, match="at most 2 variables, but the model has one of 12"):
+        besag.minimize(model, method="swap")
 
 
 @pytest.mark.parametrize("seed", range(10))
