@@ -12,6 +12,11 @@
     X(blur) \
     X(kernel) \
     X(train_prior) \
+    X(minimize) \
+    X(marginals) \
+    X(sample) \
+    X(compare) \
+    X(fit) \
     X(maxflow)
 /* clang-format on */
 

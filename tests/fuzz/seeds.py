@@ -16,6 +16,12 @@ TIFFS = [
     {"photometric": "rgb", "planarconfig": "separate", "metadata": {"axes": "TSYX"}},
 ]
 TEXTS = ["Title\r\n1,2\r\n3,4e-1\r\n", "[[1, 2],\n [3, 1/4]]", '0,5;"1,25"; # note\n', "[1 2; 3 4]"]
+UAI_TEXTS = [
+    "MARKOV\n3\n2 2 1\n3\n2 0 1\n0\n3 1 2 1\n4 1 0 2.5 6e-005\n1 3e-900\n4 1 2 3 4\n",
+    "MAR\n1\n2 2 .25 .75 1 1\n",
+    "MPE 2 0 1 -BEGIN- 2 1 1",
+    "1\n2 0 1 2 7\n",
+]
 
 
 def main(folder):
@@ -42,6 +48,9 @@ def main(folder):
         np.save(path("npy", f"{i}.npy"), array)
     for i, text in enumerate(TEXTS):
         path("text", f"{i}.txt").write_text(text)
+    for i, text in enumerate(UAI_TEXTS):
+        path("uai", f"{i}.uai").write_text(text)
+    path("samples", "named.csv").write_text('Title\r\n,"a b",c\r\n0,yes,1.0\r\n1,No,-2\r\n')
     arrays = (struct.pack(f"<32sQ{n}f", name, n, *range(n)) for name, n in [(b"a", 1), (b"b", 2)])
     path("trained", "two.besag").write_bytes(b"besag\r\n\x1a\1\0\0\0\2\0\0\0" + b"".join(arrays))
 
