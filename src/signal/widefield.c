@@ -30,7 +30,7 @@ void microscope_reach(const microscope *lens, double reach[DIMENSIONS]) {
     const double first_dark = lens->wavelength / (lens->index * (1 - sqrt(1 - sine * sine)));
     reach[AXIS_Z] = 10 * first_dark / lens->spacing[AXIS_Z];
     for (int axis = AXIS_Y; axis <= AXIS_X; axis++)
-        reach[axis] = 24 * airy_radius(lens) / lens->spacing[axis];
+        reach[axis] = 14 * airy_radius(lens) / lens->spacing[axis];
 }
 
 typedef struct radial_table {
