@@ -13,7 +13,7 @@ def _centred(kernel, shape):
     return np.roll(padded, [-(k // 2) for k in kernel.shape], (0, 1))
 
 
-def _tuned(restore, problem, candidates):
+def tuned(restore, problem, candidates):
     """Takes candidates in order for as long as they improve."""
     best, score = None, -np.inf
     for value in candidates:
@@ -29,7 +29,7 @@ def wiener(problem):
     def restore(case, balance):
         return restoration.wiener(case.blurred, case.kernel, balance)
 
-    run, balance = _tuned(restore, problem, 2.0 ** np.arange(-12, 3, 0.5))
+    run, balance = tuned(restore, problem, 2.0 ** np.arange(-12, 3, 0.5))
     return run, {"balance": f"{balance:.2g}"}
 
 
@@ -43,7 +43,7 @@ def richardson_lucy(problem):
         sharp = restoration.richardson_lucy(padded, case.kernel, iterations)
         return sharp[margin:-margin, margin:-margin]
 
-    run, iterations = _tuned(restore, problem, [3, 5, 7, 10, 14, 20, 28, 40, 56, 80])
+    run, iterations = tuned(restore, problem, [3, 5, 7, 10, 14, 20, 28, 40, 56, 80])
     return run, {"iterations": iterations}
 
 
