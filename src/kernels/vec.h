@@ -157,6 +157,22 @@ INLINE void vec_store_first(element *target, vec value, int count) {
 }
 #endif
 
+#if ELEMENT_BYTES == 4
+/* One signed byte for each lane, widened. */
+INLINE vec_bits vec_load_bytes(const int8_t *source) {
+#if VEC_BYTES == 64
+    return (vec_bits)_mm512_cvtepi8_epi32(_mm_loadu_si128((const __m128i *)source));
+#elif VEC_BYTES == 32
+    return (vec_bits)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)source));
+#elif defined(X86)
+    const __m128i bytes = _mm_loadu_si32(source), pairs = _mm_unpacklo_epi8(bytes, bytes);
+    return (vec_bits)_mm_unpacklo_epi16(pairs, pairs) >> 24;
+#else
+    return (vec_bits){source[0], source[1], source[2], source[3]};
+#endif
+}
+#endif
+
 INLINE vec vec_min(vec a, vec b) {
 #if defined(X86) && defined(X86_TYPED)
     return (vec)X86_TYPED(min)((vec_native)a, (vec_native)b);
@@ -272,6 +288,16 @@ INLINE void vec_transpose(vec rows[VEC_LANES]) {
 
 INLINE vec vec_abs(vec value) {
     return vec_keep(~(vec_bits)vec_splat(-(element)0), value);
+}
+
+INLINE vec vec_sqrt(vec value) {
+#if defined(X86)
+    return X86_TYPED(sqrt)(value);
+#else
+    for (int i = 0; i < VEC_LANES; i++)
+        value[i] = (element)__builtin_sqrt(value[i]);
+    return value;
+#endif
 }
 
 /* The lanes added in a fixed order, in double precision. */

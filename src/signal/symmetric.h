@@ -1,0 +1,12 @@
+/* Small symmetric matrices, n x n with packed rows. Each routine takes O(n^3) time. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Overwrites the n x `columns` B with A^-1 B, and A with its Cholesky factor. Returns false if A is
+ * not positive definite. */
+bool symmetric_solve(double *A, int n, double *B, int columns);
+
+/* The eigenvalues from greatest to least, with an eigenvector in each row of `vectors`. Destroys
+ * A. */
+void symmetric_eigen(double *A, int n, double *values, double *vectors);
