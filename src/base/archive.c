@@ -81,19 +81,30 @@ const void *besag_trained_bytes(const besag_trained *trained, size_t *size) {
 
 besag_status archive_write(besag_context *context, const named_array *arrays, size_t count,
                            besag_trained **trained) {
-    size_t size = HEADER + WORD;
+    return archive_write_with(context, arrays, count, NULL, trained);
+}
+
+besag_status archive_write_with(besag_context *context, const named_array *arrays, size_t count,
+                                const named_bytes *last, besag_trained **trained) {
+    size_t size = HEADER + WORD + (last ? ARRAY_HEADER + last->size : 0);
     for (size_t i = 0; i < count; i++)
         size += ARRAY_HEADER + WORD * (size_t)arrays[i].count;
     unsigned char *start = allocate(size, trained);
     if (!start)
         return fail(context, BESAG_LIMIT, "out of memory");
     memcpy(start, MAGIC, sizeof MAGIC);
-    unsigned char *next = put(put(start + sizeof MAGIC, WORD, VERSION), WORD, count);
+    unsigned char *next =
+        put(put(start + sizeof MAGIC, WORD, VERSION), WORD, count + (last != NULL));
     for (const named_array *array = arrays; array < arrays + count; array++) {
         strncpy((char *)next, array->name, NAME - 1);
         next = put(next + NAME, 8, (uint64_t)array->count);
         for (int64_t i = 0; i < array->count; i++)
             next = put(next, WORD, (float_bits){(float)array->values[i]}.bits);
+    }
+    if (last) {
+        strncpy((char *)next, last->name, NAME - 1);
+        next = put(next + NAME, 8, last->size / WORD);
+        next = (unsigned char *)memcpy(next, last->bytes, last->size) + last->size;
     }
     put(next, WORD, checksum(start, size - WORD));
     return BESAG_OK;
@@ -113,6 +124,10 @@ static const unsigned char *find(const besag_trained *trained, const named_array
         next = values + WORD * count;
     }
     return NULL;
+}
+
+const void *archive_bytes(const besag_trained *trained, const char *name, size_t size) {
+    return find(trained, &(named_array){name, NULL, (int64_t)(size / WORD)});
 }
 
 besag_status archive_read(besag_context *context, const besag_trained *trained,

@@ -23,6 +23,21 @@ typedef struct named_array {
 besag_status archive_write(besag_context *context, const named_array *arrays, size_t count,
                            besag_trained **trained);
 
+/* An array too large to copy on every use, whose words are opaque bytes. Its size is a multiple of
+ * four. */
+typedef struct named_bytes {
+    const char *name;
+    const void *bytes;
+    size_t size;
+} named_bytes;
+
+/* As archive_write, with one such array after the others. */
+besag_status archive_write_with(besag_context *context, const named_array *arrays, size_t count,
+                                const named_bytes *last, besag_trained **trained);
+
+/* The bytes of that name and size, inside the model; or NULL. */
+const void *archive_bytes(const besag_trained *trained, const char *name, size_t size);
+
 /* Fills each array from the one of that name and count. `argument` and `kind` are for the message.
  */
 besag_status archive_read(besag_context *context, const besag_trained *trained,
