@@ -1,0 +1,116 @@
+/* The groups come from k-means on a sample of the pixels. */
+#include "learn/shading/palette.h"
+
+#include "base/random.h"
+
+enum { SAMPLES = 4096, PAINTS = 16, COORDINATES = 3, LLOYD_ROUNDS = 10 };
+
+/* The estimated reflectance is less reliable than chroma, and counts for less. */
+static const float REFLECTANCE_SCALE = 0.2F;
+
+/* An anchor's weight at the centre of a group, and the distance at which it is a quarter of that.
+ */
+static const float STIFFNESS = 0.01F, SPREAD = 0.04F;
+
+typedef struct palette {
+    const log_picture *picture;
+    membrane *field;
+    float centres[COORDINATES][PAINTS];
+    float samples[SAMPLES][COORDINATES], distances[SAMPLES];
+    int count;
+} palette;
+
+/* False where there is no picture. */
+static bool locate(const palette *self, int64_t y, int64_t x, float point[COORDINATES]) {
+    point[0] = plane_row(self->picture->planes[1], y)[x];
+    point[1] = plane_row(self->picture->planes[2], y)[x];
+    point[2] = REFLECTANCE_SCALE * self->field->x[y * self->field->grid.stride + x];
+    return !isnan(point[0]);
+}
+
+static int nearest_paint(const palette *self, const float point[COORDINATES], int paints,
+                         float *distance) {
+    float distances[PAINTS] = {0};
+    for (int k = 0; k < COORDINATES; k++)
+        for (int i = 0; i < PAINTS; i++)
+            distances[i] += (point[k] - self->centres[k][i]) * (point[k] - self->centres[k][i]);
+    int nearest = 0;
+    *distance = distances[0];
+    for (int i = 1; i < paints; i++) {
+        nearest = distances[i] < *distance ? i : nearest;
+        *distance = distances[i] < *distance ? distances[i] : *distance;
+    }
+    return nearest;
+}
+
+static void draw_samples(palette *self) {
+    const plane size = self->picture->planes[0];
+    for (uint64_t draw = 0; self->count < SAMPLES && draw < 64 * SAMPLES; draw++) {
+        const int64_t pixel = (int64_t)(random_bits(0, draw) % (uint64_t)plane_count(size));
+        self->count +=
+            locate(self, pixel / size.width, pixel % size.width, self->samples[self->count]);
+    }
+}
+
+/* Each new centre is drawn by its squared distance from the earlier ones. */
+static void seed_centres(palette *self) {
+    for (int paint = 0, chosen = 0; paint < PAINTS; paint++) {
+        for (int k = 0; k < COORDINATES; k++)
+            self->centres[k][paint] = self->samples[chosen][k];
+        double total = 0;
+        for (int i = 0; i < self->count; i++) {
+            nearest_paint(self, self->samples[i], paint + 1, &self->distances[i]);
+            total += self->distances[i];
+        }
+        double rest = total * random_uniform(1, (uint64_t)paint);
+        for (chosen = 0; chosen < self->count - 1 && (rest -= self->distances[chosen]) > 0;)
+            chosen++;
+    }
+}
+
+static void move_centres(palette *self) {
+    double sums[PAINTS][COORDINATES] = {{0}}, counts[PAINTS] = {0};
+    for (int i = 0; i < self->count; i++) {
+        const int paint = nearest_paint(self, self->samples[i], PAINTS, &self->distances[i]);
+        counts[paint]++;
+        for (int k = 0; k < COORDINATES; k++)
+            sums[paint][k] += self->samples[i][k];
+    }
+    for (int paint = 0; paint < PAINTS; paint++)
+        for (int k = 0; counts[paint] > 0 && k < COORDINATES; k++)
+            self->centres[k][paint] = (float)(sums[paint][k] / counts[paint]);
+}
+
+static void anchor_row(void *job, int64_t y, int worker) {
+    (void)worker;
+    const palette *self = job;
+    membrane *field = self->field;
+    for (int64_t x = 0; x < field->grid.width; x++) {
+        float point[COORDINATES], distance;
+        if (!locate(self, y, x, point))
+            continue;
+        const int paint = nearest_paint(self, point, PAINTS, &distance);
+        const float misfit = 1 + distance / (SPREAD * SPREAD),
+                    anchor = STIFFNESS / (misfit * misfit);
+        field->grid.anchors[y * field->grid.stride + x] += anchor;
+        field->residual[y * field->grid.stride + x] +=
+            anchor * (self->centres[2][paint] - point[2]) / REFLECTANCE_SCALE;
+    }
+}
+
+besag_status palette_anchor(const log_picture *picture, membrane *field) {
+    besag_context *context = field->guard->context;
+    arena memory = arena_on(context);
+    palette *self = arena_take_zeroed(&memory, 1, sizeof *self);
+    TRY(memory.status);
+    self->picture = picture, self->field = field;
+    draw_samples(self);
+    seed_centres(self);
+    for (int round = 0; round < LLOYD_ROUNDS; round++)
+        move_centres(self);
+    const besag_status status =
+        watch_run(field->guard, pool_workers(context, plane_count(picture->planes[0])),
+                  field->grid.height, anchor_row, self);
+    arena_free(&memory);
+    return status;
+}

@@ -1,0 +1,113 @@
+/* With d a derivative of log brightness, p the belief that it is paint, and e the error that the
+ * classifier expects, the log reflectance r minimises
+ *
+ *     sum over derivatives (r_t - r_s - p d)^2 / e^2,
+ *
+ * so that sure derivatives overrule doubtful ones. The odds of p are squared first: a little doubt
+ * at every derivative would otherwise add up to a visible shadow. A second solve adds the palette's
+ * anchors. */
+#include "learn/shading/reflectance.h"
+
+#include "learn/shading/palette.h"
+
+enum {
+    MOST_ITERATIONS = 100,
+    MARGIN = 4, /* as far as evidence travels */
+    CORE_HEIGHT = LABEL_HEIGHT - 2 * MARGIN,
+    CORE_WIDTH = LABEL_WIDTH - 2 * MARGIN,
+};
+
+/* No derivative is trusted beyond this, and one that is has a weight of one. */
+static const float LEAST_ERROR = 0.01F;
+
+/* Weights that differ more would slow the solver. */
+static const float LEAST_WEIGHT = 1e-3F;
+
+/* The energy for each pixel that the solver may leave. */
+static const double TOLERANCE = 1e-11;
+
+/* Settles the level of each connected part, and does nothing else. */
+static const float FAINT_ANCHOR = 1e-8F;
+
+typedef struct labelling {
+    const reflectance_job *job;
+    membrane field;
+    label_tile *tiles; /* one for each worker */
+    int64_t across, count;
+} labelling;
+
+/* Turns `errors` into weights, and `totals` into weighted derivatives of the reflectance. */
+static void weigh(label_tile *tile) {
+    for (int i = 0; i < 2 * LABEL_AREA; i++) {
+        const float trust = LEAST_ERROR / (LEAST_ERROR + tile->errors[i]);
+        const bool exists = !isnan(tile->totals[i]);
+        tile->errors[i] = exists ? trust * trust + LEAST_WEIGHT : 0;
+        tile->paint[i] = exists ? tile->paint[i] : 0;
+        const float paint = tile->paint[i] * tile->paint[i];
+        const float share = paint / (paint + (1 - tile->paint[i]) * (1 - tile->paint[i]));
+        tile->totals[i] = exists ? tile->errors[i] * share * tile->totals[i] : 0;
+    }
+}
+
+static void label(void *argument, int64_t index, int worker) {
+    const labelling *self = argument;
+    const reflectance_job *job = self->job;
+    const membrane_grid *weights = &self->field.grid;
+    const instruction_set isa = job->guard->context->isa;
+    const int64_t top = index / self->across * CORE_HEIGHT,
+                  left = index % self->across * CORE_WIDTH;
+    const int64_t width = min64(CORE_WIDTH, weights->width - left);
+    label_tile *tile = &self->tiles[worker];
+    label_tile_load(tile, &job->picture, top - MARGIN, left - MARGIN);
+    label_tile_classify(isa, &job->model->evidence, tile);
+    label_tile_propagate(isa, job->model, tile);
+    weigh(tile);
+    for (int64_t y = top; y < min64(top + CORE_HEIGHT, weights->height); y++) {
+        const int64_t first = (y - top + MARGIN) * LABEL_WIDTH + MARGIN,
+                      at = y * weights->stride + left;
+        const float *right = tile->totals + first, *down = right + LABEL_AREA;
+        const float *brightness = plane_row(job->picture.planes[0], y) + left;
+        for (int64_t x = 0; x < width; x++) {
+            weights->right[at + x] = tile->errors[first + x];
+            weights->down[at + x] = tile->errors[LABEL_AREA + first + x];
+            weights->anchors[at + x] = isnan(brightness[x]) ? 0 : FAINT_ANCHOR;
+            self->field.residual[at + x] =
+                right[x - 1] - right[x] + down[x - LABEL_WIDTH] - down[x];
+        }
+        for (int axis = 0; job->labels->data && axis < 2; axis++)
+            convert_kernels_f32(isa)->store(volume_row(&job->labels[axis], 0, y, left, width),
+                                            tile->paint + axis * LABEL_AREA + first, SAME_UNITS);
+    }
+    if (worker == 0)
+        job->guard->fraction = 0.6 * (double)index / (double)self->count;
+}
+
+static besag_status estimate(arena *memory, reflectance_job *job) {
+    const plane brightness = job->picture.planes[0];
+    labelling self = {job, .across = divide_up(brightness.width, CORE_WIDTH)};
+    self.count = self.across * divide_up(brightness.height, CORE_HEIGHT);
+    const int workers = (int)min64(memory->context->threads, self.count);
+    self.tiles = arena_take(memory, workers, sizeof *self.tiles);
+    TRY(membrane_make(memory, job->guard, brightness.height, brightness.width, &self.field));
+    TRY(watch_run(job->guard, workers, self.count, label, &self));
+
+    const membrane_goal goal = {TOLERANCE * (double)plane_count(brightness), MOST_ITERATIONS, 0.2};
+    TRY(membrane_solve(&self.field, goal, &job->iterations));
+    if (!job->picture.grey) {
+        TRY(palette_anchor(&job->picture, &self.field));
+        TRY(membrane_solve(&self.field, goal, &job->iterations));
+    }
+    for (int64_t y = 0; y < brightness.height; y++) {
+        for (int64_t x = 0; x < brightness.width; x++)
+            plane_row(brightness, y)[x] -= self.field.x[y * self.field.grid.stride + x];
+        TRY(watch_step(job->guard, brightness.width));
+    }
+    return BESAG_OK;
+}
+
+besag_status reflectance_remove(reflectance_job *job) {
+    arena memory = arena_on(job->guard->context);
+    const besag_status status = estimate(&memory, job);
+    arena_free(&memory);
+    return status;
+}

@@ -1,0 +1,16 @@
+/* Painted, lit and photographed surfaces, drawn at random to train on. */
+#pragma once
+
+#include "learn/shading/labelling.h"
+
+enum { SCENE_HEIGHT = LABEL_HEIGHT, SCENE_WIDTH = LABEL_WIDTH, SCENE_AREA = LABEL_AREA };
+
+typedef float scene_layer[SCENE_AREA];
+
+typedef struct scene {
+    scene_layer colours[3]; /* linear, with white near one; NaN outside the object */
+    scene_layer shading;
+    scene_layer scratch[5];
+} scene;
+
+void scene_draw(uint64_t key, scene *self);
