@@ -9,9 +9,13 @@
     X(denoise) \
     X(inpaint) \
     X(uncertainty) \
+    X(upscale) \
+    X(intrinsic) \
     X(blur) \
     X(kernel) \
     X(train_prior) \
+    X(train_patches) \
+    X(train_shading) \
     X(minimize) \
     X(marginals) \
     X(sample) \

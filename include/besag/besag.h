@@ -3,6 +3,7 @@
 #define BESAG_H
 
 #include <besag/fit.h>
+#include <besag/intrinsic.h>
 #include <besag/kernel.h>
 #include <besag/marginals.h>
 #include <besag/maxflow.h>
@@ -11,5 +12,6 @@
 #include <besag/textbook.h>
 #include <besag/trained.h>
 #include <besag/uai.h>
+#include <besag/upscale.h>
 
 #endif

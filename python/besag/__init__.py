@@ -4,6 +4,7 @@ from . import plot, textbook
 from ._blur import BlurOptions, blur
 from ._fit import FitOptions, FitReport, fit, fit_grid
 from ._gaussian import GaussianMarginals, gaussian_marginals
+from ._intrinsic import IntrinsicOptions, TrainShadingOptions, intrinsic, train_shading
 from ._kernel import KernelOptions, kernel
 from ._library import version as __version__
 from ._marginals import Marginals, SampleReport, marginals, sample
@@ -24,6 +25,7 @@ from ._restore import (
 )
 from ._trained import Trained, TrainPriorOptions, load, train_prior
 from ._uai import read_result, write_evidence
+from ._upscale import TrainPatchesOptions, UpscaleOptions, train_patches, upscale
 
 __all__ = [
     "BlurOptions",
@@ -35,6 +37,7 @@ __all__ = [
     "Form",
     "GaussianMarginals",
     "InpaintOptions",
+    "IntrinsicOptions",
     "KernelOptions",
     "Marginals",
     "Milestone",
@@ -44,9 +47,12 @@ __all__ = [
     "RestorationReport",
     "SampleReport",
     "Solver",
+    "TrainPatchesOptions",
     "TrainPriorOptions",
+    "TrainShadingOptions",
     "Trained",
     "UncertaintyOptions",
+    "UpscaleOptions",
     "__version__",
     "blur",
     "deblur",
@@ -55,6 +61,7 @@ __all__ = [
     "fit_grid",
     "gaussian_marginals",
     "inpaint",
+    "intrinsic",
     "kernel",
     "linear",
     "load",
@@ -68,7 +75,10 @@ __all__ = [
     "reconstruct",
     "sample",
     "textbook",
+    "train_patches",
     "train_prior",
+    "train_shading",
     "uncertainty",
+    "upscale",
     "write_evidence",
 ]

@@ -1,0 +1,94 @@
+"""The commands upscale, intrinsic, train patches and train shading."""
+
+import json
+from pathlib import Path
+
+import besag as package
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+
+def read(path):
+    return np.asarray(Image.open(path))
+
+
+def test_upscale_matches_the_package_and_keeps_alpha(besag, photo):
+    clear = np.dstack([photo, photo[..., 0]])
+    Image.fromarray(clear).save("small.png")
+    besag("upscale", "small.png", "--factor", 2.5, "--detail", "sharp", "-o", "large.png")
+    assert np.array_equal(read("large.png"), package.upscale(clear, 2.5, detail="sharp"))
+
+
+def test_upscale_makes_a_stacks_pixels_smaller(besag, noise):
+    stack, about = noise((5, 12, 10), np.uint16), {"axes": "ZYX", "spacing": 0.3, "unit": "um"}
+    tifffile.imwrite("small.tif", stack, imagej=True, resolution=(5, 5), metadata=about)
+    besag("upscale", "small.tif", "--factor", 3, "-o", "large.tif")
+    with tifffile.TiffFile("large.tif") as file:
+        assert np.array_equal(file.asarray(), package.upscale(stack, 3))
+        assert file.pages[0].resolution == pytest.approx((15, 15))
+        assert file.imagej_metadata["spacing"] == pytest.approx(0.3)
+
+
+def test_intrinsic_writes_floats_whose_product_is_the_picture(besag, photo):
+    mask = np.zeros_like(photo)
+    mask[5:30, 8:50, 1] = 255
+    Image.fromarray(photo).save("photo.png")
+    Image.fromarray(mask).save("mask.png")
+    outputs = ("-o", "r.tif", "--shading", "s.npy", "--labels", "l.npy")
+    done = besag("intrinsic", "photo.png", "--mask", "mask.png", *outputs, "--json")
+    assert json.loads(done.stdout)["iterations"] > 0
+    shading, reflectance, labels = package.intrinsic(photo, mask[..., 1], return_labels=True)
+    assert np.array_equal(np.load("s.npy"), shading)
+    assert np.array_equal(tifffile.imread("r.tif"), reflectance)
+    assert np.array_equal(np.load("l.npy"), labels)
+
+
+def test_intrinsic_scales_pictures_to_fit(besag, photo):
+    clear = np.dstack([photo, np.full(photo.shape[:2], 51, np.uint8)])
+    Image.fromarray(clear).save("photo.png")
+    besag("intrinsic", "photo.png", "-o", "r/", "--shading", "s/", "--labels", "l/")
+    shading, reflectance, labels = package.intrinsic(clear, return_labels=True)
+    assert abs(read("r/photo.png")[..., :3] / 255 - reflectance[..., :3]).max() < 0.005
+    assert (read("r/photo.png")[..., 3] == 51).all()
+    assert abs(read("s/photo.png") / 65535 - shading / shading.max()).max() < 1e-4
+    assert abs(read("l/photo.png") / 65535 - labels.mean(2)).max() < 1e-4
+
+
+def test_trained_files_are_used(besag, noise, photo):
+    np.save("noise.npy", noise((200, 200)))
+    np.save("shading.npy", noise((200, 200)))
+    np.save("photo.npy", photo)
+    besag("train", "patches", "noise.npy", "--crops", 2, "-o", "patches.besag")
+    besag("upscale", "photo.npy", "--patches", "patches.besag", "-o", "large.npy")
+    expected = package.upscale(photo, patches=package.load("patches.besag"))
+    assert np.array_equal(np.load("large.npy"), expected)
+
+    for examples in ((), ("noise.npy", "-s", "shading.npy")):
+        besag("train", "shading", *examples, "--steps", 10, "-o", "shading.besag")
+        besag("intrinsic", "photo.npy", "--model", "shading.besag", "-o", "r.npy")
+        _, expected = package.intrinsic(photo, model=package.load("shading.besag"))
+        assert np.array_equal(np.load("r.npy"), expected)
+    assert "not a trained patch set" in besag.refusal(
+        "upscale", "photo.npy", "--patches", "shading.besag", "-o", "large.npy"
+    )
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("upscale photo.png --factor 9 -o out.png", "--factor is 9"),
+        ("intrinsic photo.png --mask black.png -o out.png", "black.png: mask is empty"),
+        ("intrinsic photo.png -o out.png --shading out.png", "cannot share one file"),
+        ("intrinsic photo.png -o out.png --shading out.gif", "out.gif"),
+        ("intrinsic stack.npy -o out.npy", "must be one picture"),
+        ("train patches photo.png -o out.besag", "training needs 10000"),
+        ("train shading photo.png -o out.besag", "each image needs one --shadings"),
+    ],
+)
+def test_refusals(besag, photo, words, message):
+    Image.fromarray(photo).save("photo.png")
+    Image.fromarray(0 * photo).save("black.png")
+    np.save(Path("stack.npy"), np.ones((6, 6, 6)))
+    assert message in besag.refusal(*words.split())
