@@ -64,6 +64,15 @@ static const char *place_in(job *task, const char *folder, const char *input,
     return path;
 }
 
+/* --format is for the main output, and for any other that has no extension of its own. */
+static const char *extension_for(const job *task, int i) {
+    const argument *output = &task->command->arguments[i];
+    const char *chosen = job_word(task, "format");
+    return chosen && (!output->extension || strcmp(output->name, "output") == 0)
+               ? chosen
+               : output->extension;
+}
+
 /* A file that one run reads or writes. */
 typedef struct use {
     const char *path, *input;
@@ -100,12 +109,12 @@ static const char **plan_outputs(job *task, words inputs) {
         count += (size_t)task->given[i].count;
     use *uses = job_allocate(task, count, sizeof *uses);
     for (int i = 0; paths && uses && i < MOST_ARGUMENTS; i++) {
-        const char *folder = output_at(task, i), *own = task->command->arguments[i].extension;
+        const char *folder = output_at(task, i);
         for (int j = 0; j < (folder ? inputs.count : task->given[i].count); j++) {
             const char *input = folder ? inputs.items[j] : task->given[i].items[j], *path = input;
             if (folder)
                 path = paths[j * MOST_ARGUMENTS + i] =
-                    place_in(task, folder, input, own ? own : job_word(task, "format"));
+                    place_in(task, folder, input, extension_for(task, i));
             if (!path)
                 return NULL;
             uses[used++] = (use){path, input, file_identify(path), folder};

@@ -13,6 +13,7 @@
     X(intrinsic) \
     X(blur) \
     X(kernel) \
+    X(estimate_kernel) \
     X(train_prior) \
     X(train_patches) \
     X(train_shading) \

@@ -2,6 +2,7 @@
 #ifndef BESAG_H
 #define BESAG_H
 
+#include <besag/blind.h>
 #include <besag/fit.h>
 #include <besag/intrinsic.h>
 #include <besag/kernel.h>

@@ -20,6 +20,7 @@
 #ifndef BESAG_RESTORE_H
 #define BESAG_RESTORE_H
 
+#include <besag/blind.h>
 #include <besag/trained.h>
 
 typedef enum besag_boundary {
@@ -132,6 +133,9 @@ typedef struct besag_restore_report {
     besag_reals overlap;  /* how far pieces must overlap, on each spatial axis, to leave no seams */
     besag_reals energies; /* at the start and after each iteration, summed over all the solves */
     const besag_restore_options *settings; /* every estimate filled in; can be passed back */
+    besag_blur_finding finding;            /* these three are deblur's, as in <besag/blind.h> */
+    int64_t kernel_size;
+    besag_reals kernel;
 } besag_restore_report;
 
 /* Declares besag_TASK_options, besag_TASK_report, their tables, and besag_TASK_defaults. */
@@ -150,7 +154,9 @@ BESAG_RESTORATION(reconstruct);
 
 /* The most probable sharp image, in the shape of the blurred one. An iteration takes O(n log n)
  * time, and the work 32 to 44 bytes for each of the n samples of one frame of a channel or of a
- * colour picture. Past the context's memory limit it works in overlapping tiles. */
+ * colour picture. Past the context's memory limit it works in overlapping tiles.
+ *
+ * A NULL kernel is estimated, and reported. If no blur is found, the result is a copy. */
 BESAG_API besag_status besag_deblur(besag_context *context, const besag_array *image,
                                     const besag_array *kernel, const besag_deblur_options *options,
                                     const besag_array *result, besag_deblur_report *report);

@@ -1,6 +1,7 @@
 """Markov random fields for restoring and labelling images."""
 
 from . import plot, textbook
+from ._blind import EstimateKernelOptions, EstimateKernelReport, estimate_kernel
 from ._blur import BlurOptions, blur
 from ._fit import FitOptions, FitReport, fit, fit_grid
 from ._gaussian import GaussianMarginals, gaussian_marginals
@@ -31,6 +32,8 @@ __all__ = [
     "BlurOptions",
     "DeblurOptions",
     "DenoiseOptions",
+    "EstimateKernelOptions",
+    "EstimateKernelReport",
     "FitOptions",
     "FitReport",
     "Flow",
@@ -57,6 +60,7 @@ __all__ = [
     "blur",
     "deblur",
     "denoise",
+    "estimate_kernel",
     "fit",
     "fit_grid",
     "gaussian_marginals",

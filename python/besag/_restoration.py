@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import View, real_array
+from ._blind import Finding, take_kernel
 from ._context import Context, Settings, Stop
 from ._library import POINTER, STATUS, declare
 from ._tables import Table
@@ -46,6 +47,8 @@ class RestorationReport:
         energies: The cost at the start and after each iteration, over all channels and frames.
             A denoiser has no cost, and then this is None.
         settings: The options with every estimate filled in; pass them back as `**settings`.
+        finding: For `deblur` without a kernel, "blurred", or why the picture was left as it is.
+        kernel: The kernel that `deblur` estimated, if it did.
     """
 
     stop: Stop
@@ -56,6 +59,8 @@ class RestorationReport:
     overlap: tuple[float, ...] | None
     energies: tuple[float, ...] | None
     settings: dict[str, Any]
+    finding: Finding = "given"
+    kernel: NDArray[np.float64] | None = None
 
 
 class _NoisyPicture(ctypes.Structure):
@@ -115,4 +120,5 @@ class Restoration:
         fields = report.read()
         if not isinstance(prior := context.options.get("prior"), str | None):
             fields["settings"]["prior"] = prior
-        return RestorationReport(**fields)
+        kernel = take_kernel(fields)
+        return RestorationReport(**fields, kernel=kernel)

@@ -89,7 +89,7 @@ def _restore(
 @overload
 def deblur(
     image: ArrayLike,
-    kernel: ArrayLike,
+    kernel: ArrayLike | None = None,
     *,
     return_report: Literal[False] = False,
     **options: Unpack[DeblurOptions],
@@ -99,7 +99,7 @@ def deblur(
 @overload
 def deblur(
     image: ArrayLike,
-    kernel: ArrayLike,
+    kernel: ArrayLike | None = None,
     *,
     return_report: Literal[True],
     **options: Unpack[DeblurOptions],
@@ -109,12 +109,12 @@ def deblur(
 @with_options(DEBLUR.options)
 def deblur(
     image: ArrayLike,
-    kernel: ArrayLike,
+    kernel: ArrayLike | None = None,
     *,
     return_report: bool = False,
     **options: Unpack[DeblurOptions],
 ) -> NDArray[Any] | Reported:
-    """The most probable sharp image, given a blurred one and its kernel.
+    """The most probable sharp image, given a blurred one and perhaps its kernel.
 
     `prior` may also be a trained prior, or any denoiser `f(picture, sigma)`.
 
@@ -122,13 +122,15 @@ def deblur(
         image: Any real array; `axes` says what its axes mean. NaN pixels count as missing.
         kernel: The picture that one point of light makes, centred at index `size // 2`. It is
             normalised to sum to one. A first axis beyond the spatial ones counts channels.
+            Without one, `estimate_kernel` finds it, and a picture with no blur is left as it is.
         return_report: Whether to return a `RestorationReport` too.
 
     Returns:
         An array with the image's shape, dtype and units; integers are rounded and saturated.
         Photon counts come back as floating point.
     """
-    return _restore(DEBLUR, image, [view("kernel", kernel)], options, return_report)
+    psf = None if kernel is None else view("kernel", kernel)
+    return _restore(DEBLUR, image, [psf], options, return_report)
 
 
 @overload

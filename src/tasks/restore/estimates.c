@@ -109,7 +109,8 @@ static void estimate_channel(const besag_context *context, const restore_plan *p
     if (needs_detail)
         values[DETAIL] = plan->planes == 1 ? seen.detail : survey_frames(context, &whole).detail;
 
-    double noise = fmax(seen.noise, LEAST_NOISE * seen.detail);
+    double noise =
+        hypot(fmax(seen.noise, LEAST_NOISE * seen.detail), plan->kernel_error * seen.detail);
     if (poisson)
         noise = estimate_photons(context, &frames, seen, values);
     if (filling)

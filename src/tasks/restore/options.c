@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "continuous/priors/pairwise.h"
+#include "tasks/blind/estimate.h"
 #include "tasks/restoration.h"
 
 static const char *const prior_names[] = {"auto", "qggmrf", "gaussian", "learned", NULL};
@@ -83,7 +84,7 @@ OPTIONS_TABLE(all, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS, DENO
 #undef STRUCT
 
 #define STRUCT besag_restore_report
-#define DEFINE_RESTORATION(task)                                                                 \
+#define DEFINE_RESTORATION(task, ...)                                                            \
     const besag_table *besag_##task##_options_table(void) {                                      \
         return &task##_options;                                                                  \
     }                                                                                            \
@@ -97,7 +98,7 @@ OPTIONS_TABLE(all, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS, DENO
             REALS(overlap, "How far tiles must overlap on each spatial axis to leave no seams"), \
             REALS(energies, "The cost at the start and after each iteration"),                   \
             NESTED(settings, &task##_options, "The options with every estimate filled in"),      \
-        };                                                                                       \
+            __VA_ARGS__};                                                                        \
         static const besag_table table = TABLE(fields);                                          \
         return &table;                                                                           \
     }                                                                                            \
@@ -105,11 +106,11 @@ OPTIONS_TABLE(all, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS, DENO
         besag_table_defaults(&all_options, options, size);                                       \
     }
 
-DEFINE_RESTORATION(deblur)
-DEFINE_RESTORATION(denoise)
-DEFINE_RESTORATION(inpaint)
-DEFINE_RESTORATION(uncertainty)
-DEFINE_RESTORATION(reconstruct)
+DEFINE_RESTORATION(deblur, FINDING_REPORT)
+DEFINE_RESTORATION(denoise, )
+DEFINE_RESTORATION(inpaint, )
+DEFINE_RESTORATION(uncertainty, )
+DEFINE_RESTORATION(reconstruct, )
 #undef STRUCT
 
 void restore_default_shape(besag_restore_options *options) {

@@ -16,6 +16,7 @@ typedef struct restore_plan {
     besag_restore_options options; /* what it points to lives in the arena */
     image source, mask;            /* the mask has the source's shape, or no data */
     kernel_set kernels;
+    double kernel_error; /* what a wrong kernel adds to the noise, as a share of the detail */
     double spacing[DIMENSIONS];
     int64_t planes;      /* how many channels are solved as one group: a colour's three, or one */
     value_range *ranges; /* of each group, over all frames */

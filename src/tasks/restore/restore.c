@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "tasks/restore/report.h"
 #include "tasks/restore/tiles.h"
+#include "tasks/restore/unknown_blur.h"
 #include "tasks/restore/workshop.h"
 
 /* How far a tile's edge is felt, in pixels: past a few kernels' lengths, and across a gap. */
@@ -104,7 +105,9 @@ static besag_status restore_frames(restoration *job, workshop *shop, int64_t gro
 static besag_status restore_group(restoration *job, int64_t group) {
     besag_context *context = job->memory->context;
     const restore_plan *plan = &job->plan;
-    if (plan->task == TASK_INPAINT && plan->ranges[group].missing == 0) {
+    const besag_blur_finding finding = job->outcome.report.finding;
+    const bool no_blur = finding != BESAG_BLUR_GIVEN && finding != BESAG_BLUR_BLURRED;
+    if ((plan->task == TASK_INPAINT || no_blur) && plan->ranges[group].missing == 0) {
         for (int64_t frame = 0; frame < plan->source.frames; frame++) {
             const volume to = plan_volume(plan, &job->target, group, frame),
                          from = plan_observed(plan, group, frame);
@@ -156,11 +159,13 @@ static besag_status run(arena *memory, const arguments *given) {
     restoration job = {memory, {given->task}, .outcome = tally_new()};
     restore_plan *plan = &job.plan;
     TRY(restore_options_read(context, given->table, given->options, &plan->options));
-    if (given->task == TASK_DEBLUR && !given->kernel)
-        return fail(context, BESAG_INVALID, "kernel is missing");
     if (!given->result && !given->report)
         return fail(context, BESAG_INVALID, "result is missing");
-    TRY(plan_make(memory, given->pixels, given->kernel, given->mask, plan));
+    besag_array estimated;
+    const bool blind = given->task == TASK_DEBLUR && !given->kernel;
+    if (blind)
+        TRY(unknown_blur_find(memory, given->pixels, plan, &job.outcome.report, &estimated));
+    TRY(plan_make(memory, given->pixels, blind ? &estimated : given->kernel, given->mask, plan));
     job.margin = margin_for(plan);
     job.outcome.report.overlap = overlap_of(&job);
     if (given->result) {

@@ -1,0 +1,28 @@
+#include "tasks/restore/unknown_blur.h"
+
+#include "tasks/blind/estimate.h"
+
+static const double SHARE_OF_PROGRESS = 0.3;
+
+/* An estimate is never exact, and what it gets wrong grows with the picture's detail. */
+static const double KERNEL_ERROR = 0.04;
+
+besag_status unknown_blur_find(arena *memory, const besag_array *pixels, restore_plan *plan,
+                               besag_restore_report *report, besag_array *kernel) {
+    besag_estimate_kernel_options options;
+    besag_estimate_kernel_defaults(&options, sizeof options);
+    options.axes = plan->options.axes;
+    options.noise = plan->options.noise;
+    options.saturation = plan->options.saturation;
+    options.linear_light = plan->options.linear_light;
+    besag_estimate_kernel_report found = {.size = sizeof found};
+    progress_stage(memory->context, 0, SHARE_OF_PROGRESS);
+    TRY(kernel_estimate(memory, pixels, &options, &found));
+    report->finding = found.finding;
+    report->kernel_size = found.kernel_size;
+    report->kernel = found.kernel;
+    *kernel = besag_array_view((double *)found.kernel.values, BESAG_FLOAT64, 2,
+                               (int64_t[]){found.kernel_size, found.kernel_size});
+    plan->kernel_error = KERNEL_ERROR;
+    return BESAG_OK;
+}

@@ -1,0 +1,9 @@
+/* What deblurring does when it is given no kernel. */
+#pragma once
+
+#include "tasks/restore/plan.h"
+
+/* Estimates the kernel into the report, and makes `kernel` a view of that. It tells the plan that
+ * the kernel is not exact. */
+besag_status unknown_blur_find(arena *memory, const besag_array *pixels, restore_plan *plan,
+                               besag_restore_report *report, besag_array *kernel);

@@ -1,0 +1,156 @@
+"""Estimating the blur. Errors are measured against the kernel that made the picture."""
+
+import io
+
+import besag
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from pictures import inside, photograph, psnr, shake
+from PIL import Image, ImageDraw
+from scipy import ndimage, signal
+from skimage import data
+
+SCENE = data.astronaut()[:256, 100:356] / 255
+GREY, SHAKE = SCENE.mean(2), shake(17, 1)
+ALIKE = 0.93
+
+
+def camera(scene, kernel, noise=0.003):
+    return np.float32(besag.blur(scene, kernel, noise=noise))
+
+
+def likeness(estimate, kernel):
+    """The cosine between the two at their best shift, blind to a fraction of a pixel."""
+    a, b = (ndimage.gaussian_filter(np.pad(k, 3), 0.8) for k in (estimate, kernel))
+    return signal.correlate(a, b).max() / np.linalg.norm(a) / np.linalg.norm(b)
+
+
+def aligned_psnr(result, truth, kernel):
+    """The estimate is centred on its mass, and so the truth is moved as far."""
+    shift = np.subtract(ndimage.center_of_mass(kernel), np.array(kernel.shape) // 2)
+    return max(
+        psnr(ndimage.shift(result, (y, x) - shift, order=1)[12:-12, 12:-12], truth[12:-12, 12:-12])
+        for y in (-0.3, 0, 0.3)
+        for x in (-0.3, 0, 0.3)
+    )
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        SHAKE,
+        shake(25, 4),
+        besag.kernel("disc", radius=4),
+        besag.kernel("motion", length=13, angle=25),
+    ],
+    ids=["shake", "long shake", "defocus", "motion"],
+)
+def test_the_kernel_is_found(kernel):
+    estimate, report = besag.estimate_kernel(camera(GREY, kernel), return_report=True)
+    assert likeness(estimate, kernel) > ALIKE
+    assert report.finding == "blurred"
+    assert report.noise == pytest.approx(0.003, rel=0.3)
+    assert estimate.min() >= 0
+    assert estimate.sum() == pytest.approx(1, abs=1e-12)
+    assert ndimage.center_of_mass(estimate) == pytest.approx([len(estimate) // 2] * 2, abs=0.51)
+
+
+def test_likeness_tells_wrong_kernels():
+    for wrong in SHAKE[::-1], SHAKE.T, np.ones((1, 1)), ndimage.gaussian_filter(SHAKE, 2):
+        assert likeness(wrong, SHAKE) < ALIKE
+
+
+def test_deblur_needs_no_kernel_and_its_report_can_be_passed_back():
+    blurred, truth = camera(GREY, SHAKE), inside(GREY, SHAKE)
+    result, report = besag.deblur(blurred, return_report=True)
+    assert aligned_psnr(result, truth, SHAKE) > aligned_psnr(blurred, truth, SHAKE) + 5
+    assert_array_equal(report.kernel, besag.estimate_kernel(blurred))
+    again, second = besag.deblur(blurred, report.kernel, return_report=True, **report.settings)
+    assert_array_equal(again, result)
+    assert (report.finding, second.finding, second.kernel) == ("blurred", "given", None)
+
+
+def test_a_jpeg():
+    file = io.BytesIO()
+    Image.fromarray(np.uint8(camera(SCENE, SHAKE).clip(0, 1) * 255)).save(file, "jpeg", quality=80)
+    assert likeness(besag.estimate_kernel(np.array(Image.open(file))), SHAKE) > ALIKE
+
+
+def test_clipped_lamps():
+    scene = GREY.copy()
+    for y, x in np.random.default_rng(0).integers(10, 240, (12, 2)):
+        scene[y : y + 5, x : x + 5] = 20
+    assert likeness(besag.estimate_kernel(camera(scene, SHAKE).clip(0, 1)), SHAKE) > ALIKE
+
+
+def test_missing_pixels():
+    blurred = camera(GREY, SHAKE)
+    blurred[100:120, 50:90] = blurred[::23, ::17] = np.nan
+    assert likeness(besag.estimate_kernel(blurred), SHAKE) > ALIKE
+
+
+def test_the_informative_part_of_a_large_picture_is_found():
+    wall = np.pad(GREY, ((700, 44), (60, 900)), "linear_ramp", end_values=0.5)
+    assert likeness(besag.estimate_kernel(camera(wall, SHAKE)), SHAKE) > ALIKE
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_dense_print_is_deblurred_or_left_alone(seed):
+    rng, page = np.random.default_rng(seed), Image.new("L", (230, 230), 220)
+    for top in range(0, 230, 19):
+        words = "".join(rng.choice(list("etaoinshrdlu  "), 40))
+        ImageDraw.Draw(page).text((2, top), words, 30, font_size=17)
+    estimate = besag.estimate_kernel(camera(np.array(page) / 255, kernel := shake(13, seed)))
+    assert estimate.size == 1 or likeness(estimate, kernel) > 0.85
+
+
+def test_units_layout_threads_and_frames_do_not_matter():
+    blurred = camera(np.pad(GREY, (0, 60), "symmetric"), SHAKE)
+    expected = besag.estimate_kernel(blurred, threads=1)
+    assert_array_equal(besag.estimate_kernel(blurred, threads=3), expected)
+    assert_array_equal(besag.estimate_kernel(np.asfortranarray(blurred)), expected)
+    assert_array_equal(besag.estimate_kernel(np.stack([blurred, blurred.T]), axes="tyx"), expected)
+    assert likeness(besag.estimate_kernel(np.float64(blurred) * 1e9 + 1e12), expected) > 0.999
+
+
+def test_a_size_is_kept():
+    estimate = besag.estimate_kernel(camera(GREY, SHAKE), size=30)
+    assert estimate.shape == (31, 31)
+    assert likeness(estimate, SHAKE) > ALIKE
+
+
+RNG = np.random.default_rng(0)
+LEFT_ALONE = {
+    "photograph": (photograph(), "sharp"),
+    "colour": (data.coffee()[:200, 200:400], "sharp"),
+    "blank": (np.full((90, 70), 7, np.uint8), "featureless"),
+    "wall": (RNG.normal(0.5, 0.02, (200, 200)), "featureless"),
+    "shaded wall": (np.uint8(RNG.normal(np.linspace(90, 160, 200), 1, (200, 200))), "featureless"),
+    "tiny": (GREY[:20, :90], "featureless"),
+    "one pixel": (np.ones((1, 1)), "featureless"),
+}
+
+
+@pytest.mark.parametrize("name", LEFT_ALONE)
+def test_no_harm_is_done(name):
+    image, finding = LEFT_ALONE[name]
+    result, report = besag.deblur(image, return_report=True)
+    assert (report.finding, report.kernel.tolist()) == (finding, [[1]])
+    assert_array_equal(result, image)
+
+
+@pytest.mark.parametrize(
+    ("image", "options", "cause"),
+    [
+        (np.zeros((5, 40, 40)), {}, "give a kernel"),
+        (np.zeros(99), {}, "give a kernel"),
+        (np.full((40, 40), np.nan), {}, "no known pixel"),
+        (np.where(np.eye(40), np.inf, 0), {}, "infinite"),
+        (GREY, {"size": 200}, "half"),
+        (GREY, {"size": -1}, "size"),
+    ],
+)
+def test_bad_input(image, options, cause):
+    with pytest.raises(ValueError, match=cause):
+        besag.estimate_kernel(image, **options)
