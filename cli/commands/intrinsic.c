@@ -69,8 +69,29 @@ static bool make_results(separation *work, const besag_array *pixels) {
             pixels_allocate(&results[LABELS].pixels, BESAG_FLOAT32, 3, pairs, why));
 }
 
-/* The reflectance takes over the picture's profile and other metadata. Its white is one, and so is
- * full alpha. */
+/* The level that all but a two-hundredth of a result's lit samples lie under. Showing that as white
+ * keeps a few specks from darkening the rest. */
+static double shown_white(const besag_array *result) {
+    enum { LEVELS = 1024 };
+    const float *values = result->data;
+    const int64_t samples = result->rank == 3 ? result->shape[2] : 1;
+    const int64_t colours = samples - (samples % 2 == 0), count = besag_array_count(result);
+    int64_t counts[LEVELS + 1] = {0}, lit = 0, above = 0;
+    float top = 0;
+    for (int64_t pixel = 0; pixel < count; pixel += samples)
+        for (int64_t i = pixel; i < pixel + colours; i++)
+            top = values[i] > top ? values[i] : top;
+    for (int64_t pixel = 0; pixel < count; pixel += samples)
+        for (int64_t i = pixel; i < pixel + colours; i++)
+            if (values[i] > 0)
+                counts[(int)(values[i] / top * LEVELS)]++, lit++;
+    int level = LEVELS;
+    while (level > 0 && (above += counts[level]) <= lit / 200)
+        level--;
+    return top * (level < LEVELS ? (level + 1.0) / LEVELS : 1);
+}
+
+/* The reflectance takes over the picture's profile and other metadata. Full alpha becomes one. */
 static void dress_reflectance(separation *work) {
     image *picture = &work->picture;
     besag_array *reflectance = &work->results[REFLECTANCE].pixels;
@@ -81,7 +102,7 @@ static void dress_reflectance(separation *work) {
         ((float *)reflectance->data)[i] /= (float)opaque;
     snprintf(picture->axes, sizeof picture->axes, "%s", reflectance->rank == 3 ? "yxs" : "yx");
     image_replace_pixels(picture, reflectance);
-    picture->white = 1;
+    picture->white = shown_white(&picture->pixels);
 }
 
 /* A format for pictures gets the mean of each pixel's two labels. */
@@ -99,6 +120,7 @@ static void dress_labels(image *labels, const format *kind) {
 static bool write_results(separation *work) {
     dress_reflectance(work);
     image_assume_axes(&work->results[SHADING]);
+    work->results[SHADING].white = shown_white(&work->results[SHADING].pixels);
     if (work->formats[LABELS])
         dress_labels(&work->results[LABELS], work->formats[LABELS]);
     int64_t saturated = 0;
@@ -141,7 +163,8 @@ const command intrinsic_command = {
     .summary = "Split a picture into shading and reflectance",
     .description = "Decides whether each change of brightness is shading or paint, and integrates "
                    "each kind. Shading times reflectance is the picture. In .tif, .pfm and .npy "
-                   "files that holds exactly; other formats scale each result to fit.\n",
+                   "files that holds exactly; other formats scale each result so that all but its "
+                   "brightest specks fit.\n",
     .examples = "besag intrinsic photo.jpg -o reflectance.png --shading shading.png\n"
                 "besag intrinsic raw.tif --linear --mask object.png -o reflectance.tif\n",
     .arguments = {IMAGES_ARGUMENT("The picture, grey or colour"),

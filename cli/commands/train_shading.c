@@ -30,7 +30,7 @@ const command train_shading_command = {
         "Trains the classifier of derivatives and their compatibilities, on images whose "
         "true shading is known or, with none, on scenes that it draws. Pass the result "
         "to besag intrinsic --model.\n",
-    .examples = "besag train shading -o drawn.besag\n"
+    .examples = "besag train shading --linear -o drawn.besag\n"
                 "besag train shading a.png b.png -s a-shading.png -s b-shading.png -o mine.besag\n",
     .arguments = {{.name = "images",
                    .value = "IMAGE",

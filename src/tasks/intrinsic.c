@@ -45,7 +45,6 @@ typedef struct intrinsic_job {
     image mask, shading, reflectance, labels;
 } intrinsic_job;
 
-/* Checks a result, and makes it zero. */
 static besag_status open_result(intrinsic_job *job, const char *name, const besag_array *array,
                                 int rank, const int64_t *shape, image *result) {
     besag_context *context = job->guard.context;
@@ -54,7 +53,12 @@ static besag_status open_result(intrinsic_job *job, const char *name, const besa
         return fail(context, BESAG_INVALID, "%s must be floating point", name);
     if (array->data == job->object.source.array.data)
         return fail(context, BESAG_INVALID, "%s must not overlap the image", name);
-    TRY(picture_open(context, array, NULL, result));
+    return picture_open(context, array, NULL, result);
+}
+
+static besag_status clear(intrinsic_job *job, const image *result) {
+    besag_context *context = job->guard.context;
+    const int64_t *shape = result->array.shape;
     double zero = 0;
     for (int64_t sample = 0; sample < result->colours + result->has_alpha; sample++) {
         const volume whole = picture_sample(result, 0, sample);
@@ -101,6 +105,8 @@ static besag_status deliver(intrinsic_job *job) {
     watch *guard = &job->guard;
     float greatest;
     int64_t saturated = 0;
+    TRY(clear(job, &job->shading)); /* not sooner, when the solver's memory is still held */
+    TRY(clear(job, &job->reflectance));
     TRY(exponentiate(job, &greatest));
     TRY(picture_store(guard, lit_object_part(object, picture_sample(&job->shading, 0, 0)),
                       (units){0, object->white * greatest}, shading, &saturated));
@@ -123,10 +129,12 @@ static besag_status deliver(intrinsic_job *job) {
 static besag_status separate(arena *memory, intrinsic_job *job, int64_t *iterations) {
     reflectance_job work = {.guard = &job->guard};
     const volume mask = job->mask.array.data ? picture_sample(&job->mask, 0, 0) : (volume){0};
-    TRY(shading_model_read(memory, job->options.model, &work.model));
+    TRY(shading_model_read(memory, job->options.model, job->options.linear, &work.model));
     TRY(lit_object_load(memory, &job->guard, mask.data ? &mask : NULL, job->options.linear,
                         &job->object));
     work.picture = job->object.picture;
+    if (job->labels.array.data)
+        TRY(clear(job, &job->labels));
     for (int axis = 0; job->labels.array.data && axis < 2; axis++)
         work.labels[axis] = lit_object_part(&job->object, picture_sample(&job->labels, 0, axis));
     TRY(reflectance_remove(&work));

@@ -100,7 +100,8 @@ static besag_status train(arena *memory, const besag_array *images, const besag_
         return fail(context, BESAG_INVALID,
                     "images hold %" PRId64 " lit pixels, but training needs %d", pixels,
                     LEAST_PIXELS);
-    const shading_lessons lessons = {pictures, count, options.steps, random_key(options.seed, 0)};
+    const shading_lessons lessons = {pictures, count, options.linear, options.steps,
+                                     random_key(options.seed, 0)};
     TRY(shading_train(&guard, &lessons, model));
     TRY(progress_end(context));
     return shading_model_write(memory, model, trained);

@@ -50,9 +50,13 @@ def test_intrinsic_scales_pictures_to_fit(besag, photo):
     Image.fromarray(clear).save("photo.png")
     besag("intrinsic", "photo.png", "-o", "r/", "--shading", "s/", "--labels", "l/")
     shading, reflectance, labels = package.intrinsic(clear, return_labels=True)
-    assert abs(read("r/photo.png")[..., :3] / 255 - reflectance[..., :3]).max() < 0.005
+
+    def shown(result):
+        return (result / np.percentile(result, 99.5)).clip(0, 1)
+
+    assert abs(read("r/photo.png")[..., :3] / 255 - shown(reflectance[..., :3])).max() < 0.01
     assert (read("r/photo.png")[..., 3] == 51).all()
-    assert abs(read("s/photo.png") / 65535 - shading / shading.max()).max() < 1e-4
+    assert abs(read("s/photo.png") / 65535 - shown(shading)).max() < 0.01
     assert abs(read("l/photo.png") / 65535 - labels.mean(2)).max() < 1e-4
 
 

@@ -144,7 +144,7 @@ def test_bad_input_is_named(image, mask, words):
 
 
 def test_training_on_drawn_scenes_learns_the_task():
-    model = besag.train_shading(steps=500)
+    model = besag.train_shading(steps=500, linear=True)
     assert error(besag.intrinsic(IMAGE, MASK, linear=True, model=model)[0]) < 0.5 * UNSEPARATED
     with pytest.raises(ValueError, match="patches is not a trained patch set"):
         besag.upscale(IMAGE, patches=model)

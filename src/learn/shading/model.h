@@ -5,8 +5,8 @@
 
 #include "learn/shading/labelling.h"
 
-/* NULL stands for the model that ships with besag. */
-besag_status shading_model_read(arena *memory, const besag_trained *trained,
+/* NULL stands for the model that ships with besag for that encoding. */
+besag_status shading_model_read(arena *memory, const besag_trained *trained, bool linear,
                                 const shading_model **result);
 
 besag_status shading_model_write(arena *memory, const shading_model *model,

@@ -26,8 +26,9 @@ static const float LEAST_WEIGHT = 1e-3F;
 /* The energy for each pixel that the solver may leave. */
 static const double TOLERANCE = 1e-11;
 
-/* Settles the level of each connected part, and does nothing else. */
-static const float FAINT_ANCHOR = 1e-8F;
+/* Shared among all pixels, this pull towards one level keeps small errors from adding up across a
+ * cluttered scene. */
+static const float TOTAL_ANCHOR = 0.5F;
 
 typedef struct labelling {
     const reflectance_job *job;
@@ -57,6 +58,7 @@ static void label(void *argument, int64_t index, int worker) {
     const int64_t top = index / self->across * CORE_HEIGHT,
                   left = index % self->across * CORE_WIDTH;
     const int64_t width = min64(CORE_WIDTH, weights->width - left);
+    const float anchor = TOTAL_ANCHOR / (float)plane_count(job->picture.planes[0]);
     label_tile *tile = &self->tiles[worker];
     label_tile_load(tile, &job->picture, top - MARGIN, left - MARGIN);
     label_tile_classify(isa, &job->model->evidence, tile);
@@ -70,7 +72,7 @@ static void label(void *argument, int64_t index, int worker) {
         for (int64_t x = 0; x < width; x++) {
             weights->right[at + x] = tile->errors[first + x];
             weights->down[at + x] = tile->errors[LABEL_AREA + first + x];
-            weights->anchors[at + x] = isnan(brightness[x]) ? 0 : FAINT_ANCHOR;
+            weights->anchors[at + x] = isnan(brightness[x]) ? 0 : anchor;
             self->field.residual[at + x] =
                 right[x - 1] - right[x] + down[x - LABEL_WIDTH] - down[x];
         }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "signal/srgb.h"
 
 #define FOR_PIXELS(i) for (int i = 0; i < SCENE_AREA; i++)
 
@@ -274,15 +275,95 @@ static void photograph(dice *rng, scene *self) {
             *value += flare + (shot * sqrtf(fabsf(*value)) + read) * jitter(rng);
         }
     }
-    if (chance(rng, 0.2)) {
-        draw_contour(rng, 200, self->scratch[0]);
-        FOR_PIXELS(i) self->colours[0][i] += self->scratch[0][i] < 10 ? 0 : NAN;
+}
+
+/* Glossy surfaces mirror some of the lamp's own colour, and hollows deepen a paint's. */
+static void add_sheen(dice *rng, scene *self) {
+    const float gloss = scale_between(rng, 0.003, 0.15), depth = between(rng, 0, 0.5);
+    float brightest = 0;
+    FOR_PIXELS(i) brightest = fmaxf(brightest, self->shading[i]);
+    FOR_PIXELS(i) {
+        const float lit = self->shading[i] / brightest;
+        const float before = self->colours[0][i] + self->colours[1][i] + self->colours[2][i];
+        float after = 0;
+        for (int c = 0; c < 3; c++) {
+            float *value = &self->colours[c][i];
+            *value *= powf(3 * *value / before, depth * (1 - lit));
+            after += *value += gloss * lit * lit * lit * before / 3;
+        }
+        self->shading[i] *= after / before;
     }
 }
 
-void scene_draw(uint64_t key, scene *self) {
+/* What a camera does to make a picture look lively. */
+typedef struct finish {
+    float exposure, saturation, contrast, black;
+} finish;
+
+/* From light to sRGB. */
+static void apply_finish(const finish *look, float gain, float colour[3]) {
+    const float grey = (colour[0] + colour[1] + colour[2]) / 3, middle = 0.2F;
+    for (int c = 0; c < 3; c++) {
+        const float vivid = gain * look->exposure * (grey + look->saturation * (colour[c] - grey));
+        const float steep = middle * powf(fmaxf(vivid - look->black, 0) / middle, look->contrast);
+        colour[c] = srgb_from_light(steep / sqrtf(1 + steep * steep));
+    }
+}
+
+/* As JPEG does, this keeps colour more coarsely than luma, and both to eight bits. */
+static void compress(dice *rng, scene *self) {
+    const float softness = between(rng, 0, 0.3), sharpening = between(rng, 0, 0.15);
+    float *luma = self->scratch[1];
+    FOR_PIXELS(i)
+    luma[i] =
+        0.299F * self->colours[0][i] + 0.587F * self->colours[1][i] + 0.114F * self->colours[2][i];
+    for (int c = 0; c < 3; c++) {
+        FOR_PIXELS(i) self->colours[c][i] -= luma[i];
+        for (int round = 0; round < 2; round++)
+            blur(self->colours[c], softness, (float[2]){0}, self->scratch[0]);
+        add_waves(rng, 12, scale_between(rng, 5e-4, 6e-3), self->colours[c]);
+    }
+    blur(luma, -sharpening, (float[2]){0}, self->scratch[0]);
+    for (int c = 0; c < 3; c++)
+        FOR_PIXELS(i)
+    self->colours[c][i] = srgb_to_light(rintf(255 * (self->colours[c][i] + luma[i])) / 255);
+}
+
+/* The shading becomes the finished picture over the finished paint, evenly lit. */
+static void develop(dice *rng, float liveliness, scene *self) {
+    finish look = {.exposure = scale_between(rng, 0.5 + 0.5 * liveliness, 1 + 3 * liveliness)};
+    look.saturation = 1 + liveliness * between(rng, 0, 0.4);
+    look.contrast = 1 + liveliness * between(rng, 0, 0.5);
+    look.black = liveliness * scale_between(rng, 1e-4, 5e-3);
+    float usual = 0;
+    FOR_PIXELS(i) usual += self->shading[i] / SCENE_AREA;
+    FOR_PIXELS(i) {
+        float seen[3], paint[3], seen_sum = 1e-3F, paint_sum = 1e-3F;
+        for (int c = 0; c < 3; c++)
+            seen[c] = paint[c] = self->colours[c][i];
+        apply_finish(&look, 1, seen);
+        apply_finish(&look, usual / self->shading[i], paint);
+        for (int c = 0; c < 3; c++) {
+            seen_sum += srgb_to_light(self->colours[c][i] = seen[c]);
+            paint_sum += srgb_to_light(paint[c]);
+        }
+        self->shading[i] = seen_sum / paint_sum;
+    }
+    compress(rng, self);
+}
+
+void scene_draw(uint64_t key, bool linear, scene *self) {
     dice rng = {key, 0};
     draw_paints(&rng, self);
     illuminate(&rng, self);
+    const float liveliness = linear ? 0 : ramp(between(&rng, -0.8, 0.8));
+    if (liveliness > 0.5F)
+        add_sheen(&rng, self);
     photograph(&rng, self);
+    if (!linear)
+        develop(&rng, liveliness, self);
+    if (chance(&rng, 0.2)) {
+        draw_contour(&rng, 200, self->scratch[0]);
+        FOR_PIXELS(i) self->colours[0][i] += self->scratch[0][i] < 10 ? 0 : NAN;
+    }
 }

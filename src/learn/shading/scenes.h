@@ -10,7 +10,8 @@ typedef float scene_layer[SCENE_AREA];
 typedef struct scene {
     scene_layer colours[3]; /* linear, with white near one; NaN outside the object */
     scene_layer shading;
-    scene_layer scratch[5];
+    scene_layer scratch[4];
 } scene;
 
-void scene_draw(uint64_t key, scene *self);
+/* A scene that is not `linear` has been through a camera's processing, and decoded from sRGB. */
+void scene_draw(uint64_t key, bool linear, scene *self);

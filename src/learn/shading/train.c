@@ -28,8 +28,8 @@ typedef struct training {
     int64_t tiles, trial_count;
 } training;
 
-static shaded_picture draw_picture(instruction_set isa, uint64_t key, scene *drawn) {
-    scene_draw(key, drawn);
+static shaded_picture draw_picture(instruction_set isa, uint64_t key, bool linear, scene *drawn) {
+    scene_draw(key, linear, drawn);
     float *const rows[] = {drawn->colours[0], drawn->colours[1], drawn->colours[2]};
     derivative_kernels_f32(isa)->take_logarithms(rows, SCENE_AREA, false, 1);
     for (int i = 0; i < SCENE_AREA; i++)
@@ -43,9 +43,9 @@ static shaded_picture draw_picture(instruction_set isa, uint64_t key, scene *dra
 static void load_lesson(const training *self, int64_t index, int worker, lesson *target) {
     const shading_lessons *lessons = self->lessons;
     const uint64_t key = random_bits(lessons->key, (uint64_t)index);
-    const shaded_picture source = lessons->count
-                                      ? lessons->pictures[index % lessons->count]
-                                      : draw_picture(self->isa, key, &self->scenes[worker]);
+    const shaded_picture source =
+        lessons->count ? lessons->pictures[index % lessons->count]
+                       : draw_picture(self->isa, key, lessons->linear, &self->scenes[worker]);
     const plane shading = source.shading;
     const int64_t top =
         (int64_t)(random_bits(~key, 0) % (uint64_t)max64(1, shading.height - LABEL_HEIGHT + 1));

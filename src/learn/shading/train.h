@@ -12,6 +12,7 @@ typedef struct shaded_picture {
 typedef struct shading_lessons {
     const shaded_picture *pictures;
     int64_t count; /* with none, scenes are drawn */
+    bool linear;   /* how those are photographed */
     int64_t steps;
     uint64_t key; /* of random numbers */
 } shading_lessons;
