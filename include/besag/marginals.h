@@ -14,6 +14,7 @@ typedef enum besag_inference {
     BESAG_INFERENCE_MEAN_FIELD, /* with a lower bound on log Z */
     BESAG_INFERENCE_GIBBS,
     BESAG_INFERENCE_IMPORTANCE, /* sampling from weighted mini-buckets, with an upper bound */
+    BESAG_INFERENCE_TEMPERING,  /* Gibbs sampling that swaps states with hotter chains */
 } besag_inference;
 
 /* besag_marginals_options_table and the manual describe each field. */

@@ -20,7 +20,7 @@ from ._library import POINTER, STATUS, declare
 from ._model import Model, checked
 from ._tables import Table
 
-Inference = Literal["auto", "exact", "bp", "trw", "mean_field", "gibbs", "importance"]
+Inference = Literal["auto", "exact", "bp", "trw", "mean_field", "gibbs", "importance", "tempering"]
 Sampler = Literal["auto", "exact", "gibbs"]
 
 

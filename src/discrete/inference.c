@@ -1,14 +1,19 @@
 /* Choosing and running a method of besag_marginals.
  *
  * The automatic one is exact if that fits the time and the memory. Otherwise it runs belief
- * propagation, to have an answer; then importance sampling, unless the model is too large for its
- * weights to stay even; then Gibbs sampling, unless that was enough. It keeps the sampler with more
- * effective samples, or belief propagation if neither can be trusted. */
+ * propagation, to have an answer, and then samplers until one reaches its target: importance
+ * sampling, unless the model is too large for the weights to stay even; Gibbs sampling; and
+ * tempering, if those chains disagree. It keeps the estimate with most effective samples, or belief
+ * propagation's if none has enough. */
 #include "discrete/inference.h"
 
 #include <string.h>
 
-enum { MOST_WEIGHED = 20000 /* variables */, TRUSTED = 100 /* effective samples */ };
+enum {
+    MOST_WEIGHED = 20000 /* variables */,
+    MOST_TEMPERED = 4000,
+    TRUSTED = 100 /* effective samples */
+};
 
 /* The automatic method does this many times USUAL_WORK to be exact, or what a fast core could. */
 static const double EXACT_IS_WORTH = 3;
@@ -79,17 +84,18 @@ static besag_status run_sweeps(prepared_model *self, const besag_marginals_optio
     besag_marginals_options chosen = *options;
     chosen.method = method;
     result->report = blank_report(method);
-    inference_method *run = self->on_lattice ? propagate_on_lattice : propagate_on_graph;
+    inference_method *run = average_gibbs;
     if (method == BESAG_INFERENCE_MEAN_FIELD)
         run = self->on_lattice ? average_on_lattice : average_on_graph;
-    return unless_expired(&self->guard, (method == BESAG_INFERENCE_GIBBS ? average_gibbs : run)(
-                                            self, &chosen, result));
+    if (method == BESAG_INFERENCE_BP || method == BESAG_INFERENCE_TRW)
+        run = self->on_lattice ? propagate_on_lattice : propagate_on_graph;
+    return unless_expired(&self->guard, run(self, &chosen, result));
 }
 
 static besag_status run_importance(prepared_model *self, const besag_marginals_options *options,
-                                   const ordering *order, double work, estimate *result) {
+                                   const ordering *order, estimate *result) {
     result->report = blank_report(BESAG_INFERENCE_IMPORTANCE);
-    return unless_expired(&self->guard, sample_by_importance(self, options, order, work, result));
+    return unless_expired(&self->guard, sample_by_importance(self, options, order, result));
 }
 
 static bool is_settled(const prepared_model *self, const estimate *result) {
@@ -112,19 +118,47 @@ static void prefer(estimate *best, estimate *other) {
     }
 }
 
+static bool is_enough(const prepared_model *self, const estimate *best) {
+    return is_settled(self, best) ||
+           (best->report.method != BESAG_INFERENCE_BP && best->report.stop == BESAG_STOP_CONVERGED);
+}
+
+/* Unless the chains could not start. */
+static besag_status try_chains(prepared_model *self, const besag_marginals_options *options,
+                               double deadline, estimate *best, estimate *other) {
+    besag_context *context = self->guard.context;
+    const bool may_temper = !self->on_lattice && self->graph.variables <= MOST_TEMPERED;
+    progress_stage(context, 0.5, may_temper ? 0.1 : 0.5);
+    allow(self, deadline, may_temper ? 0.15 : 1);
+    self->work = USUAL_WORK * (may_temper ? 0.15 : 1);
+    const besag_status status = run_sweeps(self, options, BESAG_INFERENCE_GIBBS, other);
+    if (status != BESAG_OK)
+        return status == BESAG_INVALID ? BESAG_OK : status;
+    const bool agree = other->report.r_hat < AGREEMENT;
+    prefer(best, other);
+    if (!may_temper || is_enough(self, best))
+        return BESAG_OK;
+    besag_marginals_options longer = *options;
+    longer.chains = agree ? options->chains : (options->chains + 1) / 2;
+    progress_stage(context, 0.6, 0.4);
+    allow(self, deadline, 1);
+    self->work = USUAL_WORK;
+    TRY(run_sweeps(self, &longer, agree ? BESAG_INFERENCE_GIBBS : BESAG_INFERENCE_TEMPERING,
+                   other));
+    prefer(best, other);
+    return BESAG_OK;
+}
+
 static besag_status approximate(prepared_model *self, const besag_marginals_options *options,
-                                const ordering *order, double work, estimate *best) {
+                                const ordering *order, estimate *best) {
     besag_context *context = self->guard.context;
     const double deadline = self->guard.deadline;
+    const double sweep =
+        self->on_lattice ? 8.0 * (double)labels_in_all(self) : 16.0 * (double)self->graph.entries;
     besag_marginals_options quick = *options;
     quick.tolerance = 1e-4;
-    quick.iterations =
-        (int64_t)fmin(fmax(USUAL_WORK / 8 /
-                               (self->on_lattice ? 8.0 * (double)labels_in_all(self)
-                                                 : 16.0 * (double)self->graph.entries),
-                           30),
-                      1000);
-    progress_stage(context, 0, 0.2);
+    quick.iterations = (int64_t)fmin(fmax(USUAL_WORK / 8 / sweep, 30), 1000);
+    progress_stage(context, 0, 0.1);
     allow(self, deadline, 0.25);
     TRY(run_sweeps(self, &quick, BESAG_INFERENCE_BP, best));
     if (is_settled(self, best))
@@ -132,20 +166,12 @@ static besag_status approximate(prepared_model *self, const besag_marginals_opti
     estimate other;
     TRY(estimate_new(self, best->tables, &other));
     if (order && self->graph.variables <= MOST_WEIGHED) {
-        progress_stage(context, 0.2, 0.5);
-        allow(self, deadline, 0.7);
-        TRY(run_importance(self, options, order, work, &other));
+        progress_stage(context, 0.1, 0.4);
+        allow(self, deadline, 0.6);
+        TRY(run_importance(self, options, order, &other));
         prefer(best, &other);
-        if (is_settled(self, best) || (best->report.method == BESAG_INFERENCE_IMPORTANCE &&
-                                       best->report.stop == BESAG_STOP_CONVERGED))
-            return BESAG_OK;
     }
-    progress_stage(context, 0.7, 0.3);
-    allow(self, deadline, 1);
-    const besag_status status = run_sweeps(self, options, BESAG_INFERENCE_GIBBS, &other);
-    if (status == BESAG_OK && other.report.r_hat < 2 * AGREEMENT - 1)
-        prefer(best, &other);
-    return status == BESAG_INVALID ? BESAG_OK : status; /* no chain could start */
+    return is_enough(self, best) ? BESAG_OK : try_chains(self, options, deadline, best, &other);
 }
 
 static besag_status infer_by_order(prepared_model *self, const besag_marginals_options *options,
@@ -161,18 +187,17 @@ static besag_status infer_by_order(prepared_model *self, const besag_marginals_o
     TRY(unless_expired(&self->guard, status));
     allow(self, deadline, 1);
     if (status != BESAG_OK)
-        return is_auto ? approximate(self, options, NULL, work, result) : BESAG_OK;
+        return is_auto ? approximate(self, options, NULL, result) : BESAG_OK;
     if (options->method == BESAG_INFERENCE_IMPORTANCE)
-        return run_importance(self, options, &order, deadline < INFINITY ? 4 * work : work, result);
+        return run_importance(self, options, &order, result);
     bucket_tree tree;
     bool fits;
     TRY(plan_exact(&self->guard, &self->memory, &self->graph, &order,
                    is_auto ? EXACT_IS_WORTH * work : INFINITY, &tree, &fits));
     if (fits)
         TRY(run_tree(self, &tree, is_auto, result));
-    return !is_auto || is_settled(self, result)
-               ? BESAG_OK
-               : approximate(self, options, &order, deadline < INFINITY ? 4 * work : work, result);
+    return !is_auto || is_settled(self, result) ? BESAG_OK
+                                                : approximate(self, options, &order, result);
 }
 
 static besag_status run_method(prepared_model *self, const besag_marginals_options *options,
@@ -185,13 +210,15 @@ static besag_status run_method(prepared_model *self, const besag_marginals_optio
                              method == BESAG_INFERENCE_IMPORTANCE ||
                              (method == BESAG_INFERENCE_AUTO &&
                               !is_too_large_to_order(self->guard.context, self->model));
-    TRY(needs_order ? prepare_graph(self, queries) : prepare_for_sweeps(self, queries));
+    self->work = isnan(options->seconds) ? USUAL_WORK : INFINITY;
+    TRY(needs_order || method == BESAG_INFERENCE_TEMPERING ? prepare_graph(self, queries)
+                                                           : prepare_for_sweeps(self, queries));
     if (is_infeasible(self))
         return BESAG_OK;
     TRY(estimate_new(self, with_tables, result));
     if (needs_order)
         return unless_expired(&self->guard, infer_by_order(self, options, result));
-    return method == BESAG_INFERENCE_AUTO ? approximate(self, options, NULL, 0, result)
+    return method == BESAG_INFERENCE_AUTO ? approximate(self, options, NULL, result)
                                           : run_sweeps(self, options, method, result);
 }
 

@@ -21,6 +21,7 @@ typedef struct prepared_model {
     bool on_lattice;
     lattice grid;
     factor_graph graph;
+    double work; /* that the sampler of marginals now running may spend, besides the time */
 } prepared_model;
 
 /* These set `on_lattice`, and ignore any deadline. */
@@ -80,19 +81,21 @@ typedef besag_status inference_method(prepared_model *self, const besag_marginal
 inference_method propagate_on_graph, propagate_on_lattice;
 inference_method average_on_graph, average_on_lattice, average_gibbs;
 
-/* `work` is what it may spend, besides the time. */
 besag_status sample_by_importance(prepared_model *self, const besag_marginals_options *options,
-                                  const ordering *order, double work, estimate *result);
+                                  const ordering *order, estimate *result);
 
 /* Runs the method of `options`. It takes a model that is not yet prepared, and fills all of
  * `result`. */
 besag_status infer(prepared_model *self, const besag_marginals_options *options,
                    const besag_cliques *queries, estimate *result);
 
-/* The standard error that the samplers aim for, as a number of independent samples. */
-static inline double samples_wanted(const besag_marginals_options *options) {
+/* The independent samples after which a variable's probabilities are within about the tolerance, in
+ * total variation. */
+static inline double samples_wanted(const prepared_model *self,
+                                    const besag_marginals_options *options) {
     const double error = isnan(options->tolerance) ? 0.005 : options->tolerance;
-    return 0.25 / (error * error);
+    return fmax((double)labels_in_all(self) / (double)(self->model->nodes + 1), 2) /
+           (8 * error * error);
 }
 
 /* Chains agree when their R-hat is below this. */

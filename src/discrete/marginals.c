@@ -5,8 +5,8 @@
 #include "base/table.h"
 #include "discrete/inference.h"
 
-static const char *const method_names[] = {"auto",       "exact", "bp",         "trw",
-                                           "mean_field", "gibbs", "importance", NULL};
+static const char *const method_names[] = {"auto",  "exact",      "bp",        "trw", "mean_field",
+                                           "gibbs", "importance", "tempering", NULL};
 
 #define STRUCT besag_marginals_options
 static const besag_field option_fields[] = {
@@ -17,8 +17,7 @@ static const besag_field option_fields[] = {
             "The most sweeps of messages, or the sweeps of each chain, or the weighted samples; 0 "
             "is automatic"),
     POSITIVE(tolerance, AUTOMATIC,
-             "Stop once no message changes by more than this, or the samplers' standard error is "
-             "this small"),
+             "Stop once no message changes by more than this, or a sampler's error is about this"),
     REAL(damping, AUTOMATIC, 0, 0.99,
          "The part of the old message that an update keeps; without it, as much as is needed"),
     INTEGER(chains, 4, 1, 1024, "Gibbs chains, from different starts"),

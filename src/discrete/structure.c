@@ -152,11 +152,11 @@ static besag_status search_from(clique_search *self, int32_t v) {
     const adjacency *links = &self->links;
     const int32_t degree = degree_of(links, v);
     int32_t excluded = 0, first_candidate = degree;
-    FOR_EACH_NEIGHBOUR(links, v, other)
-    self->levels[0][degree_of(links, *other) < degree ||
-                            (degree_of(links, *other) == degree && *other < v)
-                        ? excluded++
-                        : --first_candidate] = *other;
+    FOR_EACH_NEIGHBOUR (links, v, other)
+        self->levels[0][degree_of(links, *other) < degree ||
+                                (degree_of(links, *other) == degree && *other < v)
+                            ? excluded++
+                            : --first_candidate] = *other;
     self->chosen[0] = v;
     self->size = 1;
     TRY(watch_step(&self->guard, 16 + degree));

@@ -159,11 +159,11 @@ static besag_status start_as_tree(learner *self, double *overlap) {
         for (int64_t i = each.arity - 1, step = 1; i >= 0; step *= self->sizes[each.scope[i--]]) {
             const int64_t size = self->sizes[each.scope[i]];
             memset(single, 0, (size_t)size * sizeof *single);
-            FOR_EACH_ENTRY(entries, size, step)
-            single[label] += wanted[entry];
-            FOR_EACH_ENTRY(entries, size, step)
-            fit->costs[place + entry] +=
-                (1 - 1.0 / degrees[each.scope[i]]) * log(single[label]) / uses;
+            FOR_EACH_ENTRY (entries, size, step)
+                single[label] += wanted[entry];
+            FOR_EACH_ENTRY (entries, size, step)
+                fit->costs[place + entry] +=
+                    (1 - 1.0 / degrees[each.scope[i]]) * log(single[label]) / uses;
         }
         TRY(watch_step(fit->guard, 8 * entries * each.arity));
     }

@@ -239,7 +239,7 @@ static void find_direction(descent *self) {
 
 /* Near the end the loss changes by less than its rounding, and only its slope can be trusted. */
 static besag_status search_line(descent *self, bool *moved) {
-    enum { MOST_TRIALS = 20, LONGEST_STEP = 10 };
+    enum { MOST_TRIALS = 16, LONGEST_STEP = 10 };
     fitter *fit = self->owner;
     const double before = loss(fit), slope = dot(fit, self->gradient, self->direction),
                  noise = 1e-12 * (1 + fabs(before) + fabs(fit->log_z));
@@ -289,7 +289,12 @@ static besag_status descend(descent *self, besag_fit_report *best) {
         }
         find_direction(self);
         TRY(search_line(self, &moved));
-        remember_step(self);
+        if (moved) {
+            remember_step(self);
+        } else { /* the plain step gets one more try */
+            moved = self->count > 0;
+            self->count = 0;
+        }
         TRY(record(fit));
         if (fit->report.distance < best->distance) {
             *best = fit->report;

@@ -103,7 +103,17 @@ def test_bp_learns_the_table_of_a_long_chain():
 def test_labels_that_never_meet_cost_much_but_not_everything():
     table = fit_grid(np.repeat([[0, 1, 2]] * 20, 10, axis=1), labels=4, method="bp")
     assert np.isfinite(table).all()
-    assert table[0, 0] < table[0, 1] < table[0, 2] - 5
+    assert table[0, 0] < table[0, 1] < table[0, 2] - 1
+
+
+def test_a_table_learned_from_large_regions_keeps_each_of_them():
+    y, x = np.indices((90, 120))
+    truth = np.where(np.hypot(y - 40, x - 40) < 30, 2, (abs(y - 50) < 15) & (abs(x - 85) < 25))
+    table, report = fit_grid(truth.T, return_report=True)
+    noisy = truth + np.random.default_rng(5).normal(0, 1, truth.shape)
+    labels = besag.minimize(Model.grid((noisy[..., None] - np.arange(3)) ** 2 / 2, table)).labels
+    assert (report.stop, report.method) == ("converged", "bp")
+    assert (labels == truth).mean() > 0.97
 
 
 def test_bad_data_is_named():

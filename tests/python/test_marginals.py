@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from besag import Model, marginals
 
-METHODS = ["auto", "exact", "bp", "trw", "mean_field", "gibbs", "importance"]
+METHODS = ["auto", "exact", "bp", "trw", "mean_field", "gibbs", "importance", "tempering"]
 KINDS = [{}, {"zeros": 0.15}, {"strength": 300}, {"strength": 1e6, "zeros": 0.05}]
 
 
@@ -163,6 +163,13 @@ def test_chains_that_stay_apart_say_so():
     assert result.r_hat > 2
 
 
+def test_tempering_weighs_modes_that_gibbs_cannot_leave():
+    model = Model.graph(np.tile([0, 0.1], (12, 1)), energies.all_pairs(12), besag.potts(), 5)
+    result = marginals(model, method="tempering", tolerance=0.01)
+    assert result.stop == "converged"
+    assert near(result.probabilities[:, 1], 1 / (1 + np.exp(1.2)), 0.03)
+
+
 def test_auto_samples_what_does_not_fit():
     problem = cliques.tangle(np.random.default_rng(10), 50, 70, strength=0.8, zeros=0.03)
     truth, result = (
@@ -187,7 +194,7 @@ def test_models_with_little_in_them(method):
     assert marginals(Model([]), method=method).probabilities.shape == (0, 1)
     result = marginals(Model([1, 3]), method=method)
     assert near(result.probabilities, [[1, 0, 0], [1 / 3] * 3], 0.02)
-    assert method == "gibbs" or near(result.log_z, np.log(3))
+    assert method in ("gibbs", "tempering") or near(result.log_z, np.log(3))
     grid = Model.grid(np.zeros((2, 16, 2)), besag.potts())
     assert marginals(grid.given({3: 0}).given({(0, 3): 1}), method=method).stop == "infeasible"
 

@@ -2,8 +2,6 @@
  * equations. A site sends to all its neighbours at once, and the sweeps go down and up in turn.
  *
  * For the tree-reweighted form, each offset's pairs are a forest of chains, with an equal share. */
-#include <string.h>
-
 #include "discrete/beliefs/settling.h"
 
 static const double USUAL_TOLERANCE = 1e-4;
@@ -17,33 +15,25 @@ typedef struct sweep_settings {
     const settling *rule;
 } sweep_settings;
 
-static void send_strip(const site_strip *strip, int64_t number, const void *job, site_sums *sums) {
+static void send_strip(site_strip *strip, int64_t number, const void *job, site_sums *sums) {
     (void)number;
     const sweep_settings *settings = job;
     sums->upper =
         greater(sums->upper, settings->kernels->send(strip, (float)settings->rule->damping));
 }
 
-static void average_strip(const site_strip *strip, int64_t number, const void *job,
-                          site_sums *sums) {
+static void average_strip(site_strip *strip, int64_t number, const void *job, site_sums *sums) {
     (void)number;
     sums->upper = greater(sums->upper, ((const sweep_settings *)job)->kernels->average(strip));
 }
 
-typedef void (*weighing)(const site_strip *strip, site_sums *sums);
-
-static void weigh_strip(const site_strip *strip, int64_t number, const void *job, site_sums *sums) {
-    (void)number;
-    (*(const weighing *)job)(strip, sums);
-}
-
 /* Runs to the end even after the deadline. */
-static besag_status weigh_all(const lattice *grid, lattice_sweep sweep, weighing kernel,
+static besag_status weigh_all(const lattice *grid, lattice_sweep sweep, site_function *kernel,
                               site_sums *sums) {
     watch patient = watch_on(grid->guard->context);
     lattice unhurried = *grid;
     unhurried.guard = &patient;
-    sweep.function = weigh_strip;
+    sweep.function = apply_kernel;
     sweep.job = &kernel;
     return lattice_visit(&unhurried, &sweep, sums);
 }
@@ -67,11 +57,8 @@ static besag_status make_potentials(lattice *grid, arena *memory) {
     const int64_t entries = model->labels * model->labels;
     const double range =
         (model->table.range.highest - model->table.range.lowest) / grid->common.share;
-    bool suits = range * range_size(&model->weights) <= WIDEST_MATRIX &&
-                 (grid->common.form != SITES_POTTS || model->labels <= FEW_LABELS);
-    for (int64_t k = 0; k < model->offsets; k++)
-        suits =
-            suits && model->pairs[k].weights.range.lowest == model->pairs[k].weights.range.highest;
+    const bool suits = grid->rows_alike && range * range_size(&model->weights) <= WIDEST_MATRIX &&
+                       (grid->common.form != SITES_POTTS || model->labels <= FEW_LABELS);
     grid->potentials = suits ? arena_take(memory, model->degree * entries, sizeof(float)) : NULL;
     for (int64_t side = 0; grid->potentials && side < model->degree; side++) {
         const double weight = model->pairs[side / 2].weights.range.lowest / grid->common.share;
@@ -83,7 +70,9 @@ static besag_status make_potentials(lattice *grid, arena *memory) {
 }
 
 static besag_status read_out(const lattice *grid, const float *state, double *labels) {
-    memset(labels, 0, (size_t)(grid->model->nodes * grid->model->labels) * sizeof *labels);
+    watch patient = watch_on(grid->guard->context);
+    TRY(watch_clear(&patient, labels,
+                    grid->model->nodes * grid->model->labels * (int64_t)sizeof *labels));
     return lattice_export(grid, state, labels);
 }
 
@@ -115,10 +104,9 @@ besag_status propagate_on_lattice(prepared_model *self, const besag_marginals_op
     return status;
 }
 
-static void start_strip(const site_strip *strip, int64_t number, const void *job, site_sums *sums) {
-    site_strip alone = *strip;
-    alone.degree = 0;
-    weigh_strip(&alone, number, job, sums);
+static void start_strip(site_strip *strip, int64_t number, const void *job, site_sums *sums) {
+    strip->degree = 0;
+    apply_kernel(strip, number, job, sums);
 }
 
 besag_status average_on_lattice(prepared_model *self, const besag_marginals_options *options,

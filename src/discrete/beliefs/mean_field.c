@@ -34,8 +34,8 @@ static void add_expected(const averager *self, const clique *each, int32_t varia
         count *= size;
         step = step * size + (*v == variable);
     }
-    FOR_EACH_ENTRY(count, variable < 0 ? 1 : graph->sizes[variable], variable < 0 ? count : step)
-    self->costs[label] += weights[entry] > 0 ? weights[entry] * each->costs[entry] : 0;
+    FOR_EACH_ENTRY (count, variable < 0 ? 1 : graph->sizes[variable], variable < 0 ? count : step)
+        self->costs[label] += weights[entry] > 0 ? weights[entry] * each->costs[entry] : 0;
 }
 
 static besag_status sweep(const averager *self, watch *guard, double *residual) {
@@ -47,7 +47,7 @@ static besag_status sweep(const averager *self, watch *guard, double *residual) 
                (size_t)graph->sizes[v] * sizeof(double));
         int64_t steps = 16;
         const clique *each;
-        FOR_EACH_CLIQUE_OF(graph, v, each) {
+        FOR_EACH_CLIQUE_OF (graph, v, each) {
             add_expected(self, each, v);
             steps += 2 * each->entries;
         }

@@ -85,8 +85,8 @@ void clique_minimise(message_set *self, int32_t c) {
         step /= size;
         for (int64_t label = 0; label < size; label++)
             opinion[label] = INFINITY;
-        FOR_EACH_ENTRY(each->entries, size, step)
-        opinion[label] = lesser(opinion[label], self->table[entry]);
+        FOR_EACH_ENTRY (each->entries, size, step)
+            opinion[label] = lesser(opinion[label], self->table[entry]);
         opinion += size;
     }
 }
@@ -112,8 +112,8 @@ double clique_soften(message_set *self, int32_t c) {
         const int64_t size = self->graph->sizes[each->scope[i]];
         step /= size;
         memset(opinion, 0, (size_t)size * sizeof *opinion);
-        FOR_EACH_ENTRY(each->entries, size, step)
-        opinion[label] += self->potentials[entry];
+        FOR_EACH_ENTRY (each->entries, size, step)
+            opinion[label] += self->potentials[entry];
         for (int64_t label = 0; label < size; label++) {
             total += i == 0 ? opinion[label] : 0;
             opinion[label] = opinion[label] > 1e-120

@@ -117,14 +117,14 @@ static besag_status count_fill(eliminator *self, watch *guard, const adjacency *
         node *each = &self->nodes[v];
         each->fill += (int64_t)each->degree * (each->degree - 1);
         mark_neighbours(self, each);
-        FOR_EACH_NEIGHBOUR(links, v, w) {
+        FOR_EACH_NEIGHBOUR (links, v, w) {
             node *other = &self->nodes[*w];
             each->log_table += other->log_size;
             if (other->degree > each->degree || (other->degree == each->degree && *w > v))
                 continue;
             int32_t common = 0;
-            FOR_EACH_NEIGHBOUR(links, *w, third)
-            common += self->nodes[*third].mark == self->mark;
+            FOR_EACH_NEIGHBOUR (links, *w, third)
+                common += self->nodes[*third].mark == self->mark;
             each->fill -= common;
             other->fill -= common;
             TRY(watch_step(guard, 4 + other->degree));

@@ -35,7 +35,7 @@ static besag_status build_tree(surveyor *self) {
         sets[*v] = *v;
         parents[*v] = -1;
         extent[*v] = 1;
-        FOR_EACH_NEIGHBOUR(self->links, *v, other) {
+        FOR_EACH_NEIGHBOUR (self->links, *v, other) {
             const int32_t root = extent[*other] ? find_root(sets, *other) : *v;
             if (root != *v) {
                 sets[root] = parents[root] = *v;
@@ -73,7 +73,7 @@ static besag_status weigh_separators(surveyor *self) {
         if (last_met[*v] != UNMET)
             weights[*v] -= log(self->sizes[*v]);
         last_met[*v] = ELIMINATED;
-        FOR_EACH_NEIGHBOUR(self->links, *v, other) {
+        FOR_EACH_NEIGHBOUR (self->links, *v, other) {
             if (last_met[*other] == ELIMINATED)
                 continue;
             const double weight = log(self->sizes[*other]);

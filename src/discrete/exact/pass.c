@@ -44,7 +44,8 @@ typedef struct pass {
 static void describe_source(const pass *self, const clique *table, tile_source *source,
                             int64_t *places) {
     const clique *message = &self->each->message;
-    memset(source->steps, 0, (size_t)message->arity * sizeof *source->steps);
+    source->steps = memset(places, 0, (size_t)message->arity * sizeof *places);
+    places += message->arity;
     for (int64_t i = table->arity - 1, step = 1; i >= 0;
          step *= self->tree->graph->sizes[table->scope[i--]]) {
         int32_t axis = 0;
@@ -86,7 +87,7 @@ static void prepare(pass *self) {
     for (int32_t i = 0; i < each->count; i++) {
         tile_source *source = &tree->sources[i];
         describe_source(self, tree_table(tree, each->inputs[i]), source,
-                        tree->places + i * common->width);
+                        tree->places + i * (common->width + each->message.arity));
         if (source->in_tile && !source->beyond_tile)
             self->kernels->gather(common, source->costs, source->view);
     }

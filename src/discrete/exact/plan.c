@@ -174,15 +174,15 @@ static void measure_scratch(bucket_tree *self) {
                     min64(received + tree_table(self, each->inputs[i])->entries, INT64_MAX / 64);
         self->spare = max64(self->spare, received);
         self->most_inputs = max64(self->most_inputs, each->count);
-        self->most_places = max64(self->most_places, each->count * width);
+        self->most_places = max64(self->most_places, each->count * (width + each->message.arity));
         self->most_cells =
             max64(self->most_cells, self->graph->sizes[each->variable] * round_up(width, lanes));
     }
     self->spare = self->is_split ? 2 * self->graph->most_labels : self->spare;
     self->workers = self->guard->context->threads;
-    self->bytes =
-        sizeof(double) * (double)(self->stored + self->spare + self->most_places +
-                                  (self->workers + 1) * self->most_cells + self->graph->labels);
+    self->bytes = sizeof(double) *
+                  (double)(self->stored + self->spare + self->most_places + 8 * self->most_inputs +
+                           (self->workers + 1) * self->most_cells + self->graph->labels);
 }
 
 besag_status tree_plan(watch *guard, arena *memory, const factor_graph *graph,
@@ -210,8 +210,9 @@ besag_status tree_plan(watch *guard, arena *memory, const factor_graph *graph,
     self->segment_ends = arena_take(memory, self->count, sizeof(int32_t));
     TRY(memory->status);
     place_messages(self, limit == INFINITY);
+    TRY(watch_step(guard, self->count));
     measure_scratch(self);
-    return BESAG_OK;
+    return watch_step(guard, self->count);
 }
 
 besag_status tree_plan_within(watch *guard, arena *memory, const factor_graph *graph,

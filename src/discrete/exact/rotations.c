@@ -167,9 +167,9 @@ static void link_core(core *self, const adjacency *links, const ordering *start,
     uint64_t boundary[WORDS] = {0};
     for (const int32_t *v = start->sequence; v < start->sequence + links->nodes; v++) {
         const int32_t number = numbers[*v], parent = start->parents[*v];
-        FOR_EACH_NEIGHBOUR(links, *v, other)
-        if (numbers[*other] != NONE)
-            insert(number == NONE ? boundary : self->nodes[number].neighbours, numbers[*other]);
+        FOR_EACH_NEIGHBOUR (links, *v, other)
+            if (numbers[*other] != NONE)
+                insert(number == NONE ? boundary : self->nodes[number].neighbours, numbers[*other]);
         if (number != NONE || parent == NONE || numbers[parent] == NONE)
             continue;
         for (int32_t w = 0; w < self->words; w++)

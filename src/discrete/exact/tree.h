@@ -34,7 +34,7 @@ typedef struct bucket_tree {
 
     double done, work;     /* in entries, for the progress */
     int64_t stored, spare; /* entries of messages, and of room for one bucket's marginals */
-    int64_t most_inputs, most_cells, most_places;
+    int64_t most_inputs, most_cells, most_places; /* the last counts steps too */
     double *spare_room, *partials;
     struct bench *benches;
     struct tile_source *sources;
@@ -86,7 +86,7 @@ typedef struct tile_source {
     double *costs, *marginal;
     tile_view view;
     bool in_tile, beyond_tile; /* it has some of the tile's axes, and some of the others */
-    int64_t steps[64];         /* along each axis of the message */
+    int64_t *steps;            /* along each axis of the message */
 } tile_source;
 
 typedef struct bench {

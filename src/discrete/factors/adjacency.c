@@ -16,12 +16,12 @@ besag_status adjacency_of(watch *guard, arena *memory, const factor_graph *graph
         links->first[v] = count;
         met_by[v] = v + 1;
         const clique *each;
-        FOR_EACH_CLIQUE_OF(graph, v, each)
-        for (const int32_t *other = each->scope; other < each->scope + each->arity; other++)
-            if (met_by[*other] != v + 1) {
-                met_by[*other] = v + 1;
-                links->neighbours[count++] = *other;
-            }
+        FOR_EACH_CLIQUE_OF (graph, v, each)
+            for (const int32_t *other = each->scope; other < each->scope + each->arity; other++)
+                if (met_by[*other] != v + 1) {
+                    met_by[*other] = v + 1;
+                    links->neighbours[count++] = *other;
+                }
         TRY(watch_step(guard, 2 + 2 * (count - links->first[v])));
     }
     links->first[graph->variables] = count;
@@ -32,11 +32,11 @@ int32_t spread_from(const adjacency *links, int32_t *queue, int32_t count, bool 
     for (int32_t i = 0; i < count; i++)
         seen[queue[i]] = true;
     for (int32_t i = 0; i < count; i++)
-        FOR_EACH_NEIGHBOUR(links, queue[i], other)
-    if (!seen[*other]) {
-        seen[*other] = true;
-        queue[count++] = *other;
-    }
+        FOR_EACH_NEIGHBOUR (links, queue[i], other)
+            if (!seen[*other]) {
+                seen[*other] = true;
+                queue[count++] = *other;
+            }
     return count;
 }
 

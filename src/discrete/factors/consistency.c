@@ -19,11 +19,11 @@ static void remove_label(label_sets *self, int32_t variable, int32_t label) {
         self->trail[self->removed++] = (removal){variable, label, 0};
     self->is_empty |= --self->left[variable] == 0;
     const clique *each;
-    FOR_EACH_CLIQUE_OF(graph, variable, each)
-    if (self->forbids[*member] && !self->queued[*member]) {
-        self->queued[*member] = true;
-        self->queue[self->waiting++] = *member;
-    }
+    FOR_EACH_CLIQUE_OF (graph, variable, each)
+        if (self->forbids[*member] && !self->queued[*member]) {
+            self->queued[*member] = true;
+            self->queue[self->waiting++] = *member;
+        }
 }
 
 static void revise(label_sets *self, const clique *table) {
@@ -35,14 +35,14 @@ static void revise(label_sets *self, const clique *table) {
         const int32_t v = table->scope[i];
         const bool *alive = self->alive + graph->first_label[v];
         if (self->left[v] < graph->sizes[v])
-            FOR_EACH_ENTRY(table->entries, graph->sizes[v], step)
-        usable[entry] &= alive[label];
+            FOR_EACH_ENTRY (table->entries, graph->sizes[v], step)
+                usable[entry] &= alive[label];
     }
     for (int64_t i = table->arity - 1, step = 1; i >= 0; step *= graph->sizes[table->scope[i--]]) {
         const int32_t v = table->scope[i];
         memset(self->supported, false, (size_t)graph->sizes[v]);
-        FOR_EACH_ENTRY(table->entries, graph->sizes[v], step)
-        self->supported[label] |= usable[entry];
+        FOR_EACH_ENTRY (table->entries, graph->sizes[v], step)
+            self->supported[label] |= usable[entry];
         for (int32_t label = 0; label < graph->sizes[v]; label++)
             if (!self->supported[label])
                 remove_label(self, v, label);

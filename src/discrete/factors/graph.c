@@ -154,8 +154,8 @@ void graph_conditional(const factor_graph *graph, const int32_t *labels, int32_t
     for (int32_t label = 0; label < graph->sizes[variable]; label++)
         costs[label] = graph->unary[graph->first_label[variable] + label];
     const clique *each;
-    FOR_EACH_CLIQUE_OF(graph, variable, each)
-    add_slice(graph->sizes, each, labels, variable, costs);
+    FOR_EACH_CLIQUE_OF (graph, variable, each)
+        add_slice(graph->sizes, each, labels, variable, costs);
 }
 
 double normalise_costs(double *costs, int64_t count) {

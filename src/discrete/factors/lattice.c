@@ -27,6 +27,12 @@ typedef struct lattice_bench {
     float *scratch;
 } lattice_bench;
 
+/* From a strip to one of its neighbours: the change in the strip's number, and in the place along
+ * it. */
+typedef struct lattice_step {
+    int64_t z, y, phase, strips, shift;
+} lattice_step;
+
 /* The least period that keeps apart the two ends of every pair within a row. */
 static int64_t count_phases(const besag_model *model) {
     int64_t phases = 1;
@@ -50,13 +56,31 @@ bool lattice_suits(const besag_model *model) {
            count_phases(model) <= MOST_PHASES;
 }
 
-float *lattice_field(const lattice *self, arena *memory, int64_t channels, besag_status *status) {
-    const int64_t count = self->margin + lattice_strip(self, channels, self->rows * self->phases);
+static float *field_of(const lattice *self, arena *memory, int64_t rows, int64_t channels,
+                       besag_status *status) {
+    const int64_t count = self->margin + lattice_strip(self, channels, rows * self->phases);
     float *field = *status == BESAG_OK ? arena_take(memory, count, sizeof *field) : NULL;
     if (*status == BESAG_OK)
         *status = field ? watch_clear(self->guard, field, count * (int64_t)sizeof *field)
                         : memory->status;
     return *status == BESAG_OK ? field + self->margin : NULL;
+}
+
+float *lattice_field(const lattice *self, arena *memory, int64_t channels, besag_status *status) {
+    return field_of(self, memory, self->rows, channels, status);
+}
+
+static void list_steps(lattice *self) {
+    const besag_model *model = self->model;
+    for (int64_t i = 0; i < self->phases * model->degree; i++) {
+        const int64_t phase = i / model->degree, side = i % model->degree, sign = side % 2 ? -1 : 1;
+        const int64_t *offset = model->pairs[side / 2].offset, x = phase + sign * offset[2];
+        lattice_step *step = &self->steps[i];
+        *step =
+            (lattice_step){sign * offset[0], sign * offset[1], .phase = wrap64(x, self->phases)};
+        step->strips = (step->z * model->shape[1] + step->y) * self->phases + step->phase - phase;
+        step->shift = (x - step->phase) / self->phases;
+    }
 }
 
 static void lay_out(lattice *self) {
@@ -65,7 +89,9 @@ static void lay_out(lattice *self) {
     self->rows = model->nodes / width;
     self->phases = count_phases(model);
     self->band = divide_up(SITES_PER_BAND, width);
+    self->rows_alike = true;
     for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets; pairs++) {
+        self->rows_alike &= pairs->weights.range.lowest == pairs->weights.range.highest;
         self->margin =
             max64(self->margin, round_up(llabs(pairs->offset[2]) / self->phases + 1, lanes));
         self->band =
@@ -94,7 +120,7 @@ static void fill_unary(lattice *self, int64_t row, double *costs) {
     cost_kernels_f64(self->guard->context->isa)
         ->read(&model->unary, row * model->shape[2] * labels, model->shape[2] * labels, costs);
     double constant = 0;
-    FOR_EACH_SITE(self, row, labels) {
+    FOR_EACH_SITE (self, row, labels) {
         const double *own = costs + (node - row * width) * labels;
         double least = own[0];
         for (int64_t label = 1; label < labels; label++)
@@ -112,13 +138,16 @@ static void fill_weights(lattice *self, int64_t row, double *pair_count) {
     for (int64_t k = 0; k < model->offsets; k++) {
         const grid_span span =
             grid_span_of(model, &model->pairs[k], 0, row * model->shape[2], model->shape[2]);
+        float *weights = self->weights + k * self->common.stride;
+        const int64_t skipped =
+            self->rows_alike ? lattice_strip(self, model->offsets, row * self->phases) : 0;
         double sum = 0, size = 0;
-        FOR_EACH_SITE(self, row, model->offsets) {
+        FOR_EACH_SITE (self, row, model->offsets) {
             if (node < span.first || node >= span.first + span.count)
                 continue;
             const double weight =
                 cost_at(&model->pairs[k].weights, span.first_weight + node - span.first);
-            self->weights[place + k * self->common.stride] = (float)weight;
+            weights[place - skipped] = (float)weight;
             sum += weight;
             size += fabs(weight);
         }
@@ -128,6 +157,25 @@ static void fill_weights(lattice *self, int64_t row, double *pair_count) {
     }
 }
 
+void apply_kernel(site_strip *strip, int64_t number, const void *job, site_sums *sums) {
+    (void)number;
+    (*(site_function *const *)job)(strip, sums);
+}
+
+besag_status lattice_set_table(lattice *self, const double *values, int64_t row_step,
+                               double least) {
+    const int64_t labels = self->model->labels;
+    for (int64_t a = 0; a < labels; a++)
+        for (int64_t b = 0; b < labels; b++)
+            self->tables[0][a * labels + b] = self->tables[1][b * labels + a] =
+                (float)(values[a * row_step + b] - least);
+    return labels == 2 ? lattice_visit(self,
+                                       &(lattice_sweep){apply_kernel, &self->kernels->find_excess,
+                                                        self->excess, .channels = 1},
+                                       NULL)
+                       : BESAG_OK;
+}
+
 besag_status lattice_new(watch *guard, arena *memory, const besag_model *model, lattice *self) {
     const int64_t labels = model->labels;
     *self = (lattice){model, guard, .kernels = site_kernels_f32(guard->context->isa)};
@@ -135,6 +183,7 @@ besag_status lattice_new(watch *guard, arena *memory, const besag_model *model, 
     double *costs = arena_take(memory, model->shape[2] * labels, sizeof *costs), pair_count = 0;
     for (int end = 0; end < 2; end++)
         self->tables[end] = arena_take(memory, labels * labels, sizeof(float));
+    self->steps = arena_take(memory, self->phases * model->degree, sizeof(lattice_step));
     self->sums = arena_take(memory, divide_up(self->rows, self->band), sizeof(site_sums));
     self->benches = arena_take(memory, self->workers, sizeof(lattice_bench));
     for (int worker = 0; self->benches && worker < self->workers; worker++)
@@ -144,72 +193,72 @@ besag_status lattice_new(watch *guard, arena *memory, const besag_model *model, 
                             arena_take(memory, 4 * labels * self->kernels->lanes, sizeof(float))};
     besag_status status = memory->status;
     self->unary = lattice_field(self, memory, labels, &status);
-    self->weights = lattice_field(self, memory, model->offsets, &status);
+    self->excess = lattice_field(self, memory, labels == 2, &status);
+    self->weights =
+        field_of(self, memory, self->rows_alike ? 1 : self->rows, model->offsets, &status);
     TRY(status);
-    for (int64_t a = 0; a < labels; a++)
-        for (int64_t b = 0; b < labels; b++)
-            self->tables[0][a * labels + b] = self->tables[1][b * labels + a] =
-                (float)(model->table.values[a * model->table.row_step + b] -
-                        model->table.range.lowest);
+    list_steps(self);
     for (int64_t row = 0; row < self->rows; row++) {
         fill_unary(self, row, costs);
         fill_weights(self, row, &pair_count);
         TRY(watch_step(guard, model->shape[2] * (labels + model->offsets)));
     }
     self->mean_weight /= pair_count;
-    return BESAG_OK;
+    return lattice_set_table(self, model->table.values, model->table.row_step,
+                             model->table.range.lowest);
 }
 
 besag_status lattice_export(const lattice *self, const float *field, double *values) {
     const int64_t labels = self->model->labels;
     watch patient = watch_on(self->guard->context);
     for (int64_t row = 0; row < self->rows; row++) {
-        FOR_EACH_SITE(self, row, labels)
-        for (int64_t label = 0; label < labels; label++)
-            values[node * labels + label] += field[place + label * self->common.stride];
+        FOR_EACH_SITE (self, row, labels)
+            for (int64_t label = 0; label < labels; label++)
+                values[node * labels + label] += field[place + label * self->common.stride];
         TRY(watch_step(&patient, self->model->shape[2] * labels));
     }
     return BESAG_OK;
 }
 
-static site_strip strip_at(const lattice *self, const lattice_sweep *sweep,
-                           const lattice_bench *bench, int64_t row, int64_t phase) {
+static void describe_strip(const lattice *self, const lattice_sweep *sweep,
+                           const lattice_bench *bench, int64_t row, int64_t phase,
+                           site_strip *strip) {
     const besag_model *model = self->model;
     const int64_t number = row * self->phases + phase, labels = model->labels,
                   stride = self->common.stride;
-    site_strip strip = self->common;
-    strip.count = divide_up(model->shape[2] - phase, self->phases);
-    strip.links = bench->links;
-    strip.unary = self->unary + lattice_strip(self, labels, number);
-    strip.state = sweep->state + lattice_strip(self, sweep->channels, number);
-    strip.scratch = bench->scratch;
-    strip.potentials = self->potentials ? bench->potentials : NULL;
+    const int64_t z = (uint32_t)row / (uint32_t)model->shape[1], y = row - z * model->shape[1];
+    *strip = self->common;
+    strip->count = divide_up(model->shape[2] - phase, self->phases);
+    strip->links = bench->links;
+    strip->unary = self->unary + lattice_strip(self, labels, number);
+    strip->excess = self->excess + lattice_strip(self, labels == 2, number);
+    strip->state = sweep->state + lattice_strip(self, sweep->channels, number);
+    strip->scratch = bench->scratch;
+    strip->potentials = self->potentials ? bench->potentials : NULL;
     for (int64_t side = 0; side < model->degree; side++) {
-        const int64_t k = side / 2, end = side % 2, sign = end ? -1 : 1,
-                      *offset = model->pairs[k].offset;
-        const int64_t z = row / model->shape[1] + sign * offset[0],
-                      y = row % model->shape[1] + sign * offset[1];
-        if (z < 0 || z >= model->shape[0] || y < 0 || y >= model->shape[1])
+        const lattice_step *step = &self->steps[phase * model->degree + side];
+        if (z + step->z < 0 || z + step->z >= model->shape[0] || y + step->y < 0 ||
+            y + step->y >= model->shape[1])
             continue;
-        const int64_t x = phase + sign * offset[2], other_phase = wrap64(x, self->phases);
-        const int64_t other = (z * model->shape[1] + y) * self->phases + other_phase,
-                      shift = (x - other_phase) / self->phases;
-        site_link *link = &bench->links[strip.degree];
-        *link = (site_link){
-            self->weights + k * stride + lattice_strip(self, model->offsets, end ? other : number) +
-                end * shift,
-            self->tables[end], sweep->state + lattice_strip(self, sweep->channels, other) + shift,
-            .is_first = !end};
+        const int64_t end = side % 2, other = number + step->strips;
+        const int64_t weighing =
+            self->rows_alike ? (end ? step->phase : phase) : (end ? other : number);
+        site_link *link = &bench->links[strip->degree];
+        *link =
+            (site_link){self->weights + side / 2 * stride +
+                            lattice_strip(self, model->offsets, weighing) + end * step->shift,
+                        self->tables[end],
+                        sweep->state + lattice_strip(self, sweep->channels, other) + step->shift,
+                        .is_first = !end};
         if (sweep->messages) {
             link->received = sweep->messages + lattice_strip(self, model->degree * labels, number) +
                              side * labels * stride;
             link->sent = sweep->messages + lattice_strip(self, model->degree * labels, other) +
-                         (side ^ 1) * labels * stride + shift;
+                         (side ^ 1) * labels * stride + step->shift;
         }
-        bench->potentials[strip.degree++] =
+        bench->potentials[strip->degree++] =
             self->potentials ? self->potentials + side * labels * labels : NULL;
     }
-    return strip;
 }
 
 /* Rows `first` to `end` - 1 of each band of one kind. */
@@ -227,7 +276,8 @@ static void visit_band(void *argument, int64_t task, int worker) {
     for (int64_t i = job->first; i < job->end; i++) {
         const int64_t row = band * self->band + (job->sweep->backwards ? self->band - 1 - i : i);
         for (int64_t phase = 0; row < self->rows && phase < self->phases; phase++) {
-            const site_strip strip = strip_at(self, job->sweep, &self->benches[worker], row, phase);
+            site_strip strip;
+            describe_strip(self, job->sweep, &self->benches[worker], row, phase, &strip);
             job->sweep->function(&strip, row * self->phases + phase, job->sweep->job, &sums);
         }
     }

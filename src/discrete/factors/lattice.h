@@ -12,12 +12,15 @@ typedef struct lattice {
     watch *guard;
     const site_kernels *kernels;
     int64_t rows, phases, margin, band;
-    site_strip common;      /* what all the strips share */
-    float *unary, *weights; /* fields, with a channel for each label and for each offset */
-    float *tables[2];       /* as each end of a pair sees it */
-    double constant;        /* taken out of the costs; infinite if a site has no label */
-    double mean_weight;     /* of the magnitudes, over the pairs */
-    float *potentials;      /* NULL, or a matrix for each offset and end */
+    site_strip common;          /* what all the strips share */
+    float *unary, *weights;     /* fields, with a channel for each label and for each offset */
+    float *excess;              /* with two labels, a field for the kernels of that name */
+    bool rows_alike;            /* in their weights, of which the field then has one row */
+    struct lattice_step *steps; /* for each phase, offset and end */
+    float *tables[2];           /* as each end of a pair sees it */
+    double constant;            /* taken out of the costs; infinite if a site has no label */
+    double mean_weight;         /* of the magnitudes, over the pairs */
+    float *potentials;          /* NULL, or a matrix for each offset and end */
     int workers;
     struct lattice_bench *benches;
     site_sums *sums; /* for each band */
@@ -26,6 +29,9 @@ typedef struct lattice {
 /* Whether the model is a grid that is wide enough to gain, and that single precision serves. */
 bool lattice_suits(const besag_model *model);
 besag_status lattice_new(watch *guard, arena *memory, const besag_model *model, lattice *self);
+
+/* Replaces the pairs' table by one whose entry for a and b is values[a * row_step + b] - least. */
+besag_status lattice_set_table(lattice *self, const double *values, int64_t row_step, double least);
 
 /* A zeroed field; NULL after a failure, which is in `status`. */
 float *lattice_field(const lattice *self, arena *memory, int64_t channels, besag_status *status);
@@ -45,9 +51,12 @@ static inline int64_t lattice_strip(const lattice *self, int64_t channels, int64
 /* Adds a field with a channel for each label to an array of nodes x labels. */
 besag_status lattice_export(const lattice *self, const float *field, double *values);
 
-/* `number` counts the strips. */
-typedef void strip_function(const site_strip *strip, int64_t number, const void *job,
-                            site_sums *sums);
+/* `number` counts the strips. The description is the function's to change. */
+typedef void strip_function(site_strip *strip, int64_t number, const void *job, site_sums *sums);
+
+/* Calls the kernel that `job` points to. */
+typedef void site_function(const site_strip *strip, site_sums *sums);
+strip_function apply_kernel;
 
 typedef struct lattice_sweep {
     strip_function *function;

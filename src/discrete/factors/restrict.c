@@ -33,7 +33,7 @@ static const clique *widest_around(const factor_graph *index, const int32_t *siz
                                    int32_t arity, int32_t rarest) {
     const clique *widest = NULL, *each;
     int32_t most = 0;
-    FOR_EACH_CLIQUE_OF(index, rarest, each) {
+    FOR_EACH_CLIQUE_OF (index, rarest, each) {
         bool around = each->arity > most;
         for (int32_t i = 0; around && i < arity; i++)
             around = sizes[scope[i]] == 1 || holds(each, scope[i]);

@@ -70,7 +70,7 @@ static void list_members(brancher *self, const ordering *order, int32_t *marks) 
          v++) { /* v is in the separators on the way up to it from each clique */
         marks[v] = v;
         const clique *each;
-        FOR_EACH_CLIQUE_OF(self->graph, v, each) {
+        FOR_EACH_CLIQUE_OF (self->graph, v, each) {
             int32_t lowest = each->scope[0];
             for (int32_t i = 1; i < each->arity; i++)
                 lowest =
@@ -216,8 +216,8 @@ static besag_status run(brancher *self, arena *memory, hunt *owner, const orderi
             const int32_t v = self->tree->buckets[b].variable;
             self->labels[v] = recall(self, v, &key)->label;
         }
-        graph_lift(graph,
-                   memcpy(owner->trial, self->labels, (size_t)graph->variables * sizeof(int32_t)));
+        memcpy(owner->trial, self->labels, (size_t)graph->variables * sizeof(int32_t));
+        hunt_lift(owner, graph);
         TRY(hunt_offer(owner));
     }
     return search_raise_bound(owner->owner,

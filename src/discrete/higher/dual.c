@@ -60,8 +60,9 @@ static besag_status decode(hunt *self, message_set *set) {
         clique_assemble(set, set->schedule[k], 1, 1);
         for (int64_t i = each->arity - 1, step = 1; i >= 0; step *= graph->sizes[each->scope[i--]])
             if (!undecided[each->scope[i]])
-                FOR_EACH_ENTRY(each->entries, graph->sizes[each->scope[i]], step)
-        set->table[entry] = label == self->trial[each->scope[i]] ? set->table[entry] : INFINITY;
+                FOR_EACH_ENTRY (each->entries, graph->sizes[each->scope[i]], step)
+                    set->table[entry] =
+                        label == self->trial[each->scope[i]] ? set->table[entry] : INFINITY;
         int64_t entry = least_at(set->table, each->entries);
         const bool agrees = set->table[entry] < INFINITY;
         for (int32_t i = each->arity - 1; agrees && i >= 0;
@@ -117,7 +118,7 @@ besag_status find_promising(hunt *self, message_set *set, bool *promising) {
         for (int32_t label = 0; label < graph->sizes[v]; label++)
             self->costs[label] = belief[label] - least;
         const clique *each;
-        FOR_EACH_CLIQUE_OF(graph, v, each) {
+        FOR_EACH_CLIQUE_OF (graph, v, each) {
             clique_assemble(set, *member, 1, 0);
             clique_minimise(set, *member);
             const double *opinion = set->opinions;

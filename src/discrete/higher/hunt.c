@@ -68,9 +68,9 @@ static besag_status descend(hunt *self) {
                 self->costs[self->trial[v]]) {
                 self->trial[v] = label;
                 changed = true;
-                FOR_EACH_CLIQUE_OF(graph, v, each)
-                for (int32_t i = 0; i < each->arity; i++)
-                    self->pending[each->scope[i]] = true;
+                FOR_EACH_CLIQUE_OF (graph, v, each)
+                    for (int32_t i = 0; i < each->arity; i++)
+                        self->pending[each->scope[i]] = true;
             }
             self->pending[v] = false;
             TRY(watch_step(self->guard, (1 + graph->first_member[v + 1] - graph->first_member[v]) *
@@ -111,8 +111,7 @@ besag_status eliminate_and_offer(hunt *self, arena *memory, bucket_tree *tree, d
     if (*least == INFINITY)
         return BESAG_OK;
     TRY(tree_draw(tree, &(draws){1, .labels = self->trial}));
-    if (tree->graph != self->graph)
-        graph_lift(tree->graph, self->trial);
+    hunt_lift(self, tree->graph);
     return tree->is_split ? hunt_polish(self) : hunt_offer(self);
 }
 

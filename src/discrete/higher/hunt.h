@@ -24,6 +24,12 @@ typedef struct hunt {
  * best. */
 besag_status hunt_polish(hunt *self);
 
+/* For a `trial` in the labels of `part`, which is the hunt's graph or a restriction of it. */
+static inline void hunt_lift(hunt *self, const factor_graph *part) {
+    if (part != self->graph)
+        graph_lift(part, self->trial);
+}
+
 /* Keeps `trial` as it is, if it is best. */
 besag_status hunt_offer(hunt *self);
 
@@ -56,9 +62,6 @@ besag_status search_neighbourhoods(hunt *self, const bool *promising, double wor
  */
 besag_status branch_and_bound(hunt *self, const bucket_tree *tree, const ordering *order,
                               double work);
-
-/* How far a clique's finite costs lie apart, on average; or 1 if they never do. */
-double typical_spread(const besag_context *context, const factor_graph *graph);
 
 /* Cools one Gibbs chain over this many sweeps, or as many as the time allows if that is 0, and
  * leaves its last labelling in the owner's `candidate`. */

@@ -32,9 +32,9 @@ static void grow_patch(patchwork *self, int32_t seed) {
         self->frontier[pick] = self->frontier[--waiting];
         self->roles[v] = taken < self->size ? FREE : HELD;
         if (self->roles[v] == FREE)
-            FOR_EACH_NEIGHBOUR(&self->links, v, other)
-        if (self->roles[*other] == UNSEEN)
-            self->roles[self->frontier[waiting++] = *other] = WAITING;
+            FOR_EACH_NEIGHBOUR (&self->links, v, other)
+                if (self->roles[*other] == UNSEEN)
+                    self->roles[self->frontier[waiting++] = *other] = WAITING;
     }
 }
 

@@ -4,31 +4,9 @@
 
 enum { LAST_SWEEPS = 4, OFFERS = 16 };
 
-double typical_spread(const besag_context *context, const factor_graph *graph) {
-    double sum = 0, count = 0;
-    for (int64_t c = 0; c < graph->count; c += 1 + graph->count / 4096, count++) {
-        cost_range range = EMPTY_RANGE;
-        cost_kernels_f64(context->isa)
-            ->inspect(graph->cliques[c].costs, graph->cliques[c].entries, &range);
-        sum += range.highest - range.lowest;
-    }
-    return sum > 0 ? sum / count : 1;
-}
-
-/* The spread, times the square root of the cliques that a variable is in. */
-static double typical_pull(const prepared_model *target) {
-    const besag_model *model = target->model;
-    const factor_graph *graph = &target->graph;
-    if (target->on_lattice)
-        return target->grid.mean_weight * (model->table.range.highest - model->table.range.lowest) *
-               sqrt((double)model->degree);
-    return typical_spread(target->guard.context, graph) *
-           sqrt((double)graph->first_member[graph->variables] / (graph->variables + 1));
-}
-
 besag_status anneal(search *owner, prepared_model *target, int64_t sweeps, int64_t seed) {
     const bool is_alone = owner->options.method == BESAG_METHOD_ANNEAL;
-    const double hottest = fmax(0.6 * typical_pull(target), 1e-300),
+    const double hottest = fmax(0.6 * typical_pull(target), 1e-290),
                  cooling = 15 + (double)target->model->labels;
     const double began = system_seconds(), span = 0.9 * (target->guard.deadline - began);
     chain_set chain;
@@ -42,7 +20,7 @@ besag_status anneal(search *owner, prepared_model *target, int64_t sweeps, int64
             target->guard.expired = by_count < 1;
             break;
         }
-        chain.temperature = hottest * pow(cooling, -done);
+        chain.coldness[0] = pow(cooling, done) / hottest;
         target->guard.fraction = is_alone ? done : target->guard.fraction;
         TRY(chains_run(&chain, 1, NULL));
         if (is_alone && done * OFFERS >= offered) {
@@ -55,7 +33,7 @@ besag_status anneal(search *owner, prepared_model *target, int64_t sweeps, int64
             break;
     }
     const bool was_hurried = target->guard.expired;
-    chain.temperature = 1e-9 * hottest;
+    chain.coldness[0] = 1e9 / hottest;
     TRY(chains_run(&chain, LAST_SWEEPS, NULL));
     chains_read(&chain, 0, owner->candidate);
     target->guard.expired = was_hurried;

@@ -18,6 +18,27 @@ double sweep_work(const prepared_model *target) {
            links * (2 + (double)graph->labels / (4.0 * graph->variables + 1));
 }
 
+double typical_spread(const besag_context *context, const factor_graph *graph) {
+    double sum = 0, count = 0;
+    for (int64_t c = 0; c < graph->count; c += 1 + graph->count / 4096, count++) {
+        cost_range range = EMPTY_RANGE;
+        cost_kernels_f64(context->isa)
+            ->inspect(graph->cliques[c].costs, graph->cliques[c].entries, &range);
+        sum += range.highest - range.lowest;
+    }
+    return sum > 0 ? sum / count : 1;
+}
+
+double typical_pull(const prepared_model *target) {
+    const besag_model *model = target->model;
+    const factor_graph *graph = &target->graph;
+    if (target->on_lattice)
+        return target->grid.mean_weight * (model->table.range.highest - model->table.range.lowest) *
+               sqrt((double)model->degree);
+    return typical_spread(target->guard.context, graph) *
+           sqrt((double)graph->first_member[graph->variables] / (graph->variables + 1));
+}
+
 besag_status make_feasible(prepared_model *target, label_sets *possible, int32_t *labels) {
     feasibility verdict;
     TRY(find_finite_labels(possible, PATIENCE, labels, &verdict));
@@ -37,13 +58,15 @@ static uint64_t chain_key(const chain_set *self, int64_t chain) {
 static besag_status start_on_graph(chain_set *self, const int32_t *start) {
     prepared_model *target = self->target;
     const factor_graph *graph = &target->graph;
-    self->labels = arena_take(&target->memory, self->count * graph->variables, sizeof(int32_t));
+    self->labels = arena_take(&target->memory, self->count, sizeof(int32_t *));
+    int32_t *all =
+        arena_take(&target->memory, self->count * (graph->variables + PADDING), sizeof *all);
     self->costs =
         arena_take(&target->memory, self->count * (graph->most_labels + PADDING), sizeof(double));
     label_sets possible;
     TRY(label_sets_new(&target->guard, &target->memory, graph, &possible));
     for (int64_t chain = 0; chain < self->count && !is_infeasible(target); chain++) {
-        int32_t *labels = self->labels + chain * graph->variables;
+        int32_t *labels = self->labels[chain] = all + chain * (graph->variables + PADDING);
         for (int32_t v = 0; v < graph->variables; v++) {
             const int32_t *names = graph->source_labels + graph->first_label[v];
             labels[v] = (int32_t)(random_bits(~chain_key(self, chain), (uint64_t)v) %
@@ -64,14 +87,14 @@ typedef struct strip_draws {
     bool alone; /* the neighbours are ignored */
 } strip_draws;
 
-static void draw_strip(const site_strip *strip, int64_t number, const void *job, site_sums *sums) {
+static void draw_strip(site_strip *strip, int64_t number, const void *job, site_sums *sums) {
     (void)sums;
     const strip_draws *self = job;
-    site_strip sites = *strip;
-    sites.degree = self->alone ? 0 : sites.degree;
+    if (self->alone)
+        strip->degree = 0;
     self->grid->kernels->draw(
-        &sites, self->coldness, random_bits(self->key, (uint64_t)number),
-        self->tally ? self->tally + lattice_strip(self->grid, sites.labels, number) : NULL);
+        strip, self->coldness, random_bits(self->key, (uint64_t)number),
+        self->tally ? self->tally + lattice_strip(self->grid, strip->labels, number) : NULL);
 }
 
 static besag_status sweep_lattice(const chain_set *self, int64_t chain, const strip_draws *job) {
@@ -87,8 +110,8 @@ static besag_status start_on_lattice(chain_set *self, const int32_t *start) {
     for (int64_t chain = 0; status == BESAG_OK && chain < self->count; chain++) {
         float *state = self->states[chain] = lattice_field(grid, memory, 1, &status);
         for (int64_t row = 0; state && start && row < grid->rows; row++)
-            FOR_EACH_SITE(grid, row, 1)
-        state[place] = (float)start[node];
+            FOR_EACH_SITE (grid, row, 1)
+                state[place] = (float)start[node];
         if (state && !start) /* so hot that only what is forbidden counts */
             status = sweep_lattice(
                 self, chain, &(strip_draws){grid, 1e-20F, ~chain_key(self, chain), .alone = true});
@@ -98,7 +121,11 @@ static besag_status start_on_lattice(chain_set *self, const int32_t *start) {
 
 besag_status chains_new(prepared_model *target, int64_t count, int64_t seed, const int32_t *start,
                         chain_set *self) {
-    *self = (chain_set){target, count, seed, .temperature = 1};
+    *self = (chain_set){target, count, count, seed,
+                        .coldness = arena_take(&target->memory, count, sizeof(double))};
+    TRY(target->memory.status);
+    for (int64_t chain = 0; chain < count; chain++)
+        self->coldness[chain] = 1;
     return target->on_lattice ? start_on_lattice(self, start) : start_on_graph(self, start);
 }
 
@@ -115,9 +142,9 @@ static void draw_on_graph(void *argument, int64_t chain, int worker) {
     const chain_set *self = job->chains;
     const factor_graph *graph = &self->target->graph;
     const uint64_t key = chain_key(self, chain);
-    const double coldness = 1 / self->temperature;
-    int32_t *labels = self->labels + chain * graph->variables,
-            v = (int32_t)(job->first % graph->variables);
+    const double coldness = self->coldness[chain];
+    const tallies *counts = chain < self->counted ? job->counts : NULL;
+    int32_t *labels = self->labels[chain], v = (int32_t)(job->first % graph->variables);
     double *costs = self->costs + chain * (graph->most_labels + PADDING);
     for (int64_t update = job->first; update < job->end; update++) {
         const int32_t size = graph->sizes[v];
@@ -128,16 +155,16 @@ static void draw_on_graph(void *argument, int64_t chain, int worker) {
             sum += costs[label] =
                 costs[label] == least ? 1 : exp((least - costs[label]) * coldness);
         labels[v] = pick_label(costs, size, sum * random_uniform(key, (uint64_t)update));
-        for (int32_t label = 0; job->counts && label < size; label++)
-            job->counts->labels[chain * graph->labels + graph->first_label[v] + label] +=
+        for (int32_t label = 0; counts && label < size; label++)
+            counts->labels[chain * graph->labels + graph->first_label[v] + label] +=
                 costs[label] / sum;
         if (++v < graph->variables)
             continue;
         v = 0;
         for (const clique *each = graph->cliques;
-             job->counts && job->counts->tables && each < graph->cliques + graph->count; each++)
-            job->counts->tables[chain * graph->entries + each->place +
-                                entry_at(graph->sizes, each, labels)]++;
+             counts && counts->tables && each < graph->cliques + graph->count; each++)
+            counts->tables[chain * graph->entries + each->place +
+                           entry_at(graph->sizes, each, labels)]++;
     }
 }
 
@@ -169,7 +196,7 @@ static besag_status run_on_lattice(chain_set *self, int64_t chain, int64_t sweep
     for (int64_t sweep = 0; sweep < sweeps; sweep++) {
         const uint64_t key = random_bits(chain_key(self, chain), (uint64_t)(self->sweeps + sweep));
         TRY(sweep_lattice(self, chain,
-                          &(strip_draws){grid, (float)fmin(1 / self->temperature, 1e30), key,
+                          &(strip_draws){grid, (float)fmin(self->coldness[chain], 1e30), key,
                                          .tally = counts ? self->tally : NULL}));
         if (counts && (sweep + 1 == sweeps || (sweep + 1) % SWEEPS_PER_TALLY == 0)) {
             TRY(lattice_export(grid, self->tally,
@@ -191,15 +218,29 @@ besag_status chains_run(chain_set *self, int64_t sweeps, const tallies *counts) 
     return BESAG_OK;
 }
 
+static inline void interleave(const float *strips, int64_t stride, int64_t phases, int64_t width,
+                              int32_t *labels) {
+    for (int64_t i = 0; i < width / phases; i++)
+        for (int64_t phase = 0; phase < phases; phase++)
+            labels[i * phases + phase] = (int32_t)strips[phase * stride + i];
+    for (int64_t x = width - width % phases; x < width; x++)
+        labels[x] = (int32_t)strips[x % phases * stride + x / phases];
+}
+
 void chains_read(const chain_set *self, int64_t chain, int32_t *labels) {
     const prepared_model *target = self->target;
     if (!target->on_lattice) {
-        memcpy(labels, self->labels + chain * target->graph.variables,
-               (size_t)target->graph.variables * sizeof *labels);
+        memcpy(labels, self->labels[chain], (size_t)target->graph.variables * sizeof *labels);
         graph_lift(&target->graph, labels);
         return;
     }
-    for (int64_t row = 0; row < target->grid.rows; row++)
-        FOR_EACH_SITE(&target->grid, row, 1)
-    labels[node] = (int32_t)self->states[chain][place];
+    const lattice *grid = &target->grid;
+    const int64_t width = target->model->shape[2];
+    for (int64_t row = 0; row < grid->rows; row++) {
+        const float *strips = self->states[chain] + lattice_strip(grid, 1, row * grid->phases);
+        if (grid->phases == 2) /* a constant lets the compiler use vectors */
+            interleave(strips, grid->common.stride, 2, width, labels + row * width);
+        else
+            interleave(strips, grid->common.stride, grid->phases, width, labels + row * width);
+    }
 }

@@ -7,9 +7,10 @@
 
 typedef struct chain_set {
     prepared_model *target;
-    int64_t count, seed, sweeps;
-    double temperature;
-    int32_t *labels;        /* on a graph: each chain's in turn */
+    int64_t count, counted; /* only the first of them add to tallies */
+    int64_t seed, sweeps;
+    double *coldness;       /* of each: 1 over its temperature */
+    int32_t **labels;       /* on a graph: each chain's */
     double *costs;          /* and a row of scratch for each */
     float **states, *tally; /* on a lattice: each chain's field, and one to count in */
 } chain_set;
@@ -32,6 +33,13 @@ void chains_read(const chain_set *self, int64_t chain, int32_t *labels);
 
 /* What one sweep of one chain costs, in the units of USUAL_WORK. */
 double sweep_work(const prepared_model *target);
+
+/* How far a clique's finite costs lie apart, on average; or 1 if they never do. */
+double typical_spread(const besag_context *context, const factor_graph *graph);
+
+/* That, times the square root of the cliques that a variable is in: about the temperature at which
+ * the cliques begin to order the labels. */
+double typical_pull(const prepared_model *target);
 
 /* As find_finite_labels. A proof that there is none is recorded in the target, and giving up is an
  * error. */

@@ -12,19 +12,19 @@
 #include <string.h>
 
 #include "base/integers.h"
-#include "discrete/sampling/chains.h"
+#include "discrete/sampling/ladders.h"
 
 enum { FIRST_HALF = 8, MOST_GROWTH = 4 };
 
 typedef struct averaging {
-    chain_set chains;
+    ladders runs;
     tallies counts;
     double *sums, *squares; /* of the halves' means */
 } averaging;
 
 static besag_status run_round(averaging *self, int64_t half) {
-    prepared_model *target = self->chains.target;
-    const int64_t labels = labels_in_all(target), chains = self->chains.count;
+    prepared_model *target = self->runs.chains.target;
+    const int64_t labels = labels_in_all(target), chains = self->runs.count;
     TRY(watch_clear(&target->guard, self->sums, 2 * labels * (int64_t)sizeof(double)));
     if (self->counts.tables)
         TRY(watch_clear(&target->guard, self->counts.tables,
@@ -32,7 +32,7 @@ static besag_status run_round(averaging *self, int64_t half) {
     for (int part = 0; part < 2; part++) {
         TRY(watch_clear(&target->guard, self->counts.labels,
                         chains * labels * (int64_t)sizeof(double)));
-        TRY(chains_run(&self->chains, half, &self->counts));
+        TRY(ladders_run(&self->runs, half, &self->counts));
         for (int64_t chain = 0; chain < chains; chain++)
             for (int64_t i = 0; i < labels; i++) {
                 const double mean = self->counts.labels[chain * labels + i] / (double)half;
@@ -44,9 +44,10 @@ static besag_status run_round(averaging *self, int64_t half) {
     return BESAG_OK;
 }
 
-static void read_out(const averaging *self, int64_t half, estimate *result) {
-    const prepared_model *target = self->chains.target;
-    const double halves = 2 * (double)self->chains.count;
+static besag_status read_out(const averaging *self, int64_t half, estimate *result) {
+    const prepared_model *target = self->runs.chains.target;
+    const double halves = 2 * (double)self->runs.count;
+    watch patient = watch_on(target->guard.context);
     double all_between = 0, all_within = 0, worst = 0;
     for (int64_t v = 0; v < target->model->nodes; v++) {
         double between = 0, within = 0;
@@ -58,10 +59,11 @@ static void read_out(const averaging *self, int64_t half, estimate *result) {
         worst = greater(worst, between / (within + 1e-6));
         all_between += between;
         all_within += within;
+        TRY(watch_step(&patient, 8 + target->model->labels));
     }
     for (int64_t entry = 0; result->tables && entry < target->graph.entries; entry++) {
         result->tables[entry] = 0;
-        for (int64_t chain = 0; chain < self->chains.count; chain++)
+        for (int64_t chain = 0; chain < self->runs.count; chain++)
             result->tables[entry] += self->counts.tables[chain * target->graph.entries + entry] /
                                      (halves * (double)half);
     }
@@ -69,21 +71,22 @@ static void read_out(const averaging *self, int64_t half, estimate *result) {
     result->report.effective_samples =
         all_between > 0 ? halves * (all_within + all_between) / all_between : INFINITY;
     result->report.iterations = 2 * half;
+    return BESAG_OK;
 }
 
 /* The next round's half: what the target seems to need, if the time or the work that is left
  * allows. */
 static double next_half(const averaging *self, const besag_marginals_options *options,
                         const besag_marginals_report *report, double seconds_taken) {
-    const prepared_model *target = self->chains.target;
+    const prepared_model *target = self->runs.chains.target;
     const double half = (double)report->iterations / 2;
-    const double growth =
-        fmin(fmax(1.3 * samples_wanted(options) / report->effective_samples, 2), MOST_GROWTH);
+    const double growth = fmin(
+        fmax(1.3 * samples_wanted(target, options) / report->effective_samples, 2), MOST_GROWTH);
     const double affordable =
         target->guard.deadline < INFINITY
             ? 0.85 * half * (target->guard.deadline - system_seconds()) / seconds_taken
-            : (USUAL_WORK / (sweep_work(target) * (double)self->chains.count) -
-               (double)self->chains.sweeps) /
+            : (target->work / (sweep_work(target) * (double)self->runs.chains.count) -
+               (double)self->runs.chains.sweeps) /
                   2;
     return report->r_hat < AGREEMENT || affordable > 3 * growth * half
                ? fmin(growth * half, affordable)
@@ -103,17 +106,21 @@ besag_status average_gibbs(prepared_model *self, const besag_marginals_options *
     TRY(self->memory.status);
     job.squares = job.sums + labels;
     report->stop = BESAG_STOP_DEADLINE;
-    TRY(chains_new(self, options->chains, options->seed, NULL, &job.chains));
+    const int64_t rungs =
+        options->method == BESAG_INFERENCE_TEMPERING ? rungs_needed(&self->graph) : 1;
+    TRY(ladders_new(self, options->chains, rungs, options->seed, &job.runs));
     if (is_infeasible(self))
         return BESAG_OK;
     int64_t half = options->iterations ? divide_up(options->iterations, 2) : FIRST_HALF;
-    TRY(chains_run(&job.chains, options->burn_in < 0 ? half : options->burn_in, NULL));
+    TRY(ladders_run(&job.runs, options->burn_in < 0 ? half : options->burn_in, NULL));
     for (;;) {
         const double began = system_seconds();
+        ladders_tune(&job.runs);
         TRY(run_round(&job, half));
-        read_out(&job, half, result);
+        TRY(read_out(&job, half, result));
         const bool agree = report->r_hat < AGREEMENT;
-        if (agree && report->effective_samples >= samples_wanted(options) && half > FIRST_HALF) {
+        if (agree && report->effective_samples >= samples_wanted(self, options) &&
+            half > FIRST_HALF) {
             report->stop = BESAG_STOP_CONVERGED;
             return BESAG_OK;
         }
@@ -121,7 +128,7 @@ besag_status average_gibbs(prepared_model *self, const besag_marginals_options *
         if (options->iterations || next < 1.2 * (double)half)
             break;
         half = (int64_t)next;
-        self->guard.fraction = fmin(report->effective_samples / samples_wanted(options), 0.9);
+        self->guard.fraction = fmin(report->effective_samples / samples_wanted(self, options), 0.9);
     }
     if (options->iterations || self->guard.deadline == INFINITY)
         report->stop = BESAG_STOP_ITERATIONS;

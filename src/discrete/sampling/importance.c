@@ -14,6 +14,10 @@ enum { GROWTH = 12, TRIAL = 2048, LABELS_PER_BATCH = 1 << 17 };
 
 static const double SMALLEST_TREE = 2e5, LARGEST_TREE = 4e8;
 
+/* It gives up when a tree that is not small has few effective samples, and its bound is far above
+ * the estimate of log Z. */
+static const double SMALL_TREE = 1e7, FEW = 8, FAR = 30;
+
 /* The sums are of weights times exp(`level`). */
 typedef struct weigher {
     prepared_model *target;
@@ -54,6 +58,10 @@ static double effective_samples(const weigher *self) {
     return self->total > 0 ? self->total * self->total / self->squares : 0;
 }
 
+static double log_mean_weight(const weigher *self) {
+    return log(self->total / (double)self->drawn) - self->level;
+}
+
 static besag_status draw_until(weigher *self, int64_t seed, double count, double effective) {
     const factor_graph *graph = &self->target->graph;
     while ((double)self->drawn < count && effective_samples(self) < effective) {
@@ -77,7 +85,7 @@ static void keep_if_better(const weigher *self, estimate *result) {
     scale(self->sums.tables, graph->entries, 1 / self->total, result->tables);
     report->effective_samples = effective_samples(self);
     report->iterations = self->drawn;
-    report->log_z = log(self->total / (double)self->drawn) - self->level;
+    report->log_z = log_mean_weight(self);
 }
 
 /* `work` is what is left to spend. Sets `is_last` unless a larger tree is worth building. */
@@ -103,7 +111,7 @@ static besag_status use_tree(weigher *self, arena *memory, const besag_marginals
     }
     const double building = system_seconds() - began, per_draw = 2 * sweep_work(self->target);
     const double most = options->iterations ? (double)options->iterations : INFINITY;
-    const double wanted = options->iterations ? INFINITY : samples_wanted(options);
+    const double wanted = options->iterations ? INFINITY : samples_wanted(self->target, options);
     *work -= self->tree.entries;
     TRY(draw_until(self, options->seed, fmin(fmin(TRIAL, most), fmax(*work / per_draw / 16, 1)),
                    wanted));
@@ -111,9 +119,12 @@ static besag_status use_tree(weigher *self, arena *memory, const besag_marginals
     const double needed =
         fmin(most, wanted * (double)self->drawn / effective_samples(self)) * per_draw;
     const double next = GROWTH * self->tree.entries;
+    const bool is_hopeless = !options->iterations && effective_samples(self) < FEW &&
+                             -total > log_mean_weight(self) + FAR &&
+                             self->tree.entries > SMALL_TREE;
     *is_last |= needed < next || next > *work / 2 ||
-                GROWTH * building > (guard->deadline - system_seconds()) / 2;
-    if (*is_last)
+                GROWTH * building > (guard->deadline - system_seconds()) / 2 || is_hopeless;
+    if (*is_last && !is_hopeless)
         TRY(draw_until(self, options->seed,
                        options->iterations ? most : (double)self->drawn + *work / per_draw,
                        wanted));
@@ -121,13 +132,14 @@ static besag_status use_tree(weigher *self, arena *memory, const besag_marginals
 }
 
 besag_status sample_by_importance(prepared_model *self, const besag_marginals_options *options,
-                                  const ordering *order, double work, estimate *result) {
+                                  const ordering *order, estimate *result) {
     besag_context *context = self->guard.context;
     besag_marginals_report *report = &result->report;
     const double largest =
         fmin(LARGEST_TREE, (double)(context->memory_limit - context->memory_used) / 16);
     report->effective_samples = 0;
     report->stop = BESAG_STOP_DEADLINE;
+    double work = self->work;
     bool is_last = false;
     for (double entries = fmax(SMALLEST_TREE, 4 * (double)self->graph.entries); !is_last;
          entries *= GROWTH) {
@@ -142,7 +154,8 @@ besag_status sample_by_importance(prepared_model *self, const besag_marginals_op
         arena_free(&scratch);
         TRY(status);
     }
-    report->stop = report->effective_samples >= samples_wanted(options) ? BESAG_STOP_CONVERGED
-                                                                        : BESAG_STOP_ITERATIONS;
+    report->stop = report->effective_samples >= samples_wanted(self, options)
+                       ? BESAG_STOP_CONVERGED
+                       : BESAG_STOP_ITERATIONS;
     return BESAG_OK;
 }

@@ -11,13 +11,26 @@ typedef uint32_t vec_words __attribute__((vector_size(VEC_BYTES)));
     for (const site_link *link = (strip)->links; link < (strip)->links + (strip)->degree; link++)
 #define LANE_OF(lane, table, places) (table)[(places)[lane]]
 
-/* In (0, 1), from a hash of the site's place and the key. */
-INLINE vec vec_uniform(uint64_t key, int64_t x) {
-    vec_words z = (vec_words){FOR_LANES(LANE_PLUS, 0)} + ((uint32_t)x + (uint32_t)key);
-    z = (z ^ (z >> 16)) * 0x9e3779b1U;
-    z = (z ^ (z >> 15) ^ (uint32_t)(key >> 32)) * 0x85ebca6bU;
-    z = (z ^ (z >> 13)) * 0xc2b2ae35U;
-    return (__builtin_convertvector((vec_bits)(z >> 9), vec) + 0.5F) * 0x1p-23F;
+/* SplitMix in 32 bits: each site's place in a Weyl sequence, which the key starts and then
+ * scrambles. */
+#define GOLDEN 0x9e3779b9U
+
+typedef struct vec_stream {
+    vec_words counter;
+    uint32_t key;
+} vec_stream;
+
+INLINE vec_stream stream_of(uint64_t key) {
+    return (vec_stream){(vec_words){FOR_LANES(LANE_PLUS, 0)} * GOLDEN + (uint32_t)key,
+                        (uint32_t)(key >> 32)};
+}
+
+/* In (0, 1). */
+INLINE vec next_uniform(vec_stream *self) {
+    vec_words z = self->counter += VEC_LANES * GOLDEN;
+    z = (z ^ (z >> 16)) * 0x85ebca6bU;
+    z = (z ^ (z >> 13) ^ self->key) * 0xc2b2ae35U;
+    return (vec)((vec_bits)(z >> 9) | (vec_bits)vec_splat(1)) - (1 - 0x1p-24F);
 }
 
 INLINE void load_rows(const site_strip *strip, const float *rows, vec *values) {
@@ -51,28 +64,48 @@ INLINE vec real_sites(const site_strip *strip, int64_t x, vec value) {
     return vec_keep(vec_first_lanes((int)min64(strip->count - x, VEC_LANES)), value);
 }
 
-/* The cost of label 1 less that of 0 is found for the whole strip first, a link at a time. */
-static void draw_binary(const site_strip *shared, float coldness, uint64_t key, float *tally) {
-    const site_strip copy = *shared, *strip = &copy;
-    float *excess = strip->state;
-    FOR_EACH_VECTOR(strip, x)
-    vec_store(excess + x, vec_load(strip->unary + strip->stride + x) - vec_load(strip->unary + x));
-    FOR_EACH_LINK(strip, link) {
-        const float *table = link->table, *weights = link->weights, *others = link->state;
-        const float beside_zero = table[2] - table[0], slope = table[3] - table[1] - beside_zero;
-        FOR_EACH_VECTOR(strip, x)
-        vec_store(excess + x,
-                  vec_load(excess + x) +
-                      vec_load(weights + x) * (beside_zero + slope * vec_load(others + x)));
+static void find_excess(const site_strip *strip, site_sums *sums) {
+    (void)sums;
+    FOR_EACH_VECTOR (strip, x) {
+        vec gap = vec_load(strip->unary + strip->stride + x) - vec_load(strip->unary + x);
+        FOR_EACH_LINK (strip, link)
+            gap += vec_load(link->weights + x) * (link->table[2] - link->table[0]);
+        vec_store(strip->excess + x, gap);
     }
-    FOR_EACH_VECTOR(strip, x) {
-        const vec gap = vec_load(excess + x), odds = vec_potential(vec_abs(gap) * coldness);
-        const vec one = vec_select(gap < 0, vec_splat(1), odds), sum = 1 + odds;
-        vec_store(strip->state + x, vec_keep(vec_uniform(key, x) * sum < one, vec_splat(1)));
-        if (tally) {
-            vec_store(tally + x,
-                      vec_load(tally + x) + vec_select(gap < 0, odds, vec_splat(1)) / sum);
-            vec_store(tally + strip->stride + x, vec_load(tally + strip->stride + x) + one / sum);
+}
+
+/* Each neighbour with label 1 adds its weight times the same slope to the excess. The steps have
+ * long chains of dependent operations, which overlap best as separate loops. */
+INLINE void draw_binary(const site_strip *strip, int64_t degree, const site_link *links,
+                        float coldness, uint64_t key, float *tally) {
+    enum { PIECE = 512, FAINTEST_POWER = -60 };
+    vec_stream stream = stream_of(key);
+    const float *table = degree ? links[0].table : (const float[4]){0};
+    const float slope = table[0] - table[1] - table[2] + table[3];
+    for (int64_t first = 0; first < strip->count; first += PIECE) {
+        const int64_t count = divide_up(min64(strip->count - first, PIECE), VEC_LANES);
+        vec gaps[PIECE / VEC_LANES], uniforms[PIECE / VEC_LANES];
+        for (int64_t k = 0, x = first; k < count; k++, x += VEC_LANES) {
+            vec pull = {0};
+            for (int64_t i = 0; i < degree; i++)
+                pull += vec_load(links[i].weights + x) * vec_load(links[i].state + x);
+            gaps[k] = (vec_load(strip->excess + x) + slope * pull) * (coldness * (float)M_LOG2E);
+            uniforms[k] = next_uniform(&stream);
+        }
+        for (int64_t k = 0, x = first; k < count; k++, x += VEC_LANES) {
+            const vec odds =
+                vec_power_of_two(vec_max(-vec_abs(gaps[k]), vec_splat(FAINTEST_POWER)));
+            const vec best_by =
+                uniforms[k] * odds + (uniforms[k] - 1); /* below 0 if the best is drawn */
+            const vec_bits draws_zero = ((vec_bits)best_by ^ (vec_bits)gaps[k]) >> 31;
+            vec_store(strip->state + x, vec_keep(~draws_zero, vec_splat(1)));
+            if (!tally)
+                continue;
+            const vec_bits one_is_best = gaps[k] < 0;
+            const vec best = 1 / (1 + odds), other = vec_keep(odds > 0x1p-59F, odds * best);
+            vec_store(tally + x, vec_load(tally + x) + vec_select(one_is_best, other, best));
+            vec_store(tally + strip->stride + x,
+                      vec_load(tally + strip->stride + x) + vec_select(one_is_best, best, other));
         }
     }
 }
@@ -95,19 +128,25 @@ INLINE void add_pair_costs(const site_strip *strip, const site_link *link, int64
 }
 
 static void draw(const site_strip *shared, float coldness, uint64_t key, float *tally) {
-    if (shared->labels == 2) {
-        draw_binary(shared, coldness, key, tally);
+    const site_strip copy = *shared, *strip = &copy;
+    if (strip->labels == 2) {
+        if (strip->degree == 4) /* the usual case, with its links in registers */
+            draw_binary(strip, 4,
+                        (site_link[]){copy.links[0], copy.links[1], copy.links[2], copy.links[3]},
+                        coldness, key, tally);
+        else
+            draw_binary(strip, strip->degree, strip->links, coldness, key, tally);
         return;
     }
-    const site_strip copy = *shared, *strip = &copy;
     vec *costs = (vec *)strip->scratch;
-    FOR_EACH_VECTOR(strip, x) {
+    vec_stream stream = stream_of(key);
+    FOR_EACH_VECTOR (strip, x) {
         load_rows(strip, strip->unary + x, costs);
-        FOR_EACH_LINK(strip, link)
-        add_pair_costs(strip, link, x, costs);
+        FOR_EACH_LINK (strip, link)
+            add_pair_costs(strip, link, x, costs);
         const vec sum =
             exponentiate(costs, strip->labels, least_among(costs, strip->labels), coldness, costs);
-        const vec threshold = vec_uniform(key, x) * sum, scale = 1 / sum;
+        const vec threshold = next_uniform(&stream) * sum, scale = 1 / sum;
         vec drawn = {0}, below = {0};
         for (int64_t label = 0; label + 1 < strip->labels; label++) {
             below += costs[label];
@@ -121,9 +160,9 @@ static void draw(const site_strip *shared, float coldness, uint64_t key, float *
 
 INLINE void sum_messages(const site_strip *strip, int64_t x, vec *belief) {
     load_rows(strip, strip->unary + x, belief);
-    FOR_EACH_LINK(strip, link)
-    for (int64_t label = 0; label < strip->labels; label++)
-        belief[label] += vec_load(link->received + label * strip->stride + x);
+    FOR_EACH_LINK (strip, link)
+        for (int64_t label = 0; label < strip->labels; label++)
+            belief[label] += vec_load(link->received + label * strip->stride + x);
 }
 
 /* For each label of the neighbour, the soft minimum over the site's of
@@ -171,9 +210,9 @@ INLINE void convolve(const site_strip *strip, const site_link *link, int64_t x, 
 static float send(const site_strip *shared, float damping) {
     const site_strip copy = *shared, *strip = &copy;
     vec *belief = (vec *)strip->scratch, *message = belief + strip->labels, largest = {0};
-    FOR_EACH_VECTOR(strip, x) {
+    FOR_EACH_VECTOR (strip, x) {
         sum_messages(strip, x, belief);
-        FOR_EACH_LINK(strip, link) {
+        FOR_EACH_LINK (strip, link) {
             convolve(strip, link, x, belief, message);
             const vec least = least_among(message, strip->labels);
             const vec_bits is_pair = vec_load(link->weights + x) != 0;
@@ -200,7 +239,7 @@ INLINE vec normalise(const site_strip *strip, const vec *costs, vec *probabiliti
 
 static void believe(const site_strip *strip, site_sums *sums) {
     vec *belief = (vec *)strip->scratch;
-    FOR_EACH_VECTOR(strip, x) {
+    FOR_EACH_VECTOR (strip, x) {
         sum_messages(strip, x, belief);
         const double log_z = -vec_sum(real_sites(strip, x, normalise(strip, belief, belief)));
         sums->log_z += log_z;
@@ -213,12 +252,12 @@ static void believe(const site_strip *strip, site_sums *sums) {
 static void weigh_pairs(const site_strip *strip, site_sums *sums) {
     const int64_t labels = strip->labels;
     vec *belief = (vec *)strip->scratch, *message = belief + labels, *terms = message + labels;
-    FOR_EACH_VECTOR(strip, x) {
+    FOR_EACH_VECTOR (strip, x) {
         sum_messages(strip, x, belief);
         const vec total = soft_least(belief, labels, terms);
         for (int64_t label = 0; label < labels; label++)
             belief[label] -= total;
-        FOR_EACH_LINK(strip, link) {
+        FOR_EACH_LINK (strip, link) {
             if (!link->is_first)
                 continue;
             convolve(strip, link, x, belief, message);
@@ -241,7 +280,7 @@ INLINE void mean_costs(const site_strip *strip, int64_t x, float part, vec *cost
     const int64_t labels = strip->labels;
     vec *others = costs + labels;
     load_rows(strip, strip->unary + x, costs);
-    FOR_EACH_LINK(strip, link) {
+    FOR_EACH_LINK (strip, link) {
         const vec weight = vec_load(link->weights + x) * part;
         load_rows(strip, link->state + x, others);
         for (int64_t label = 0; label < labels; label++) {
@@ -256,7 +295,7 @@ INLINE void mean_costs(const site_strip *strip, int64_t x, float part, vec *cost
 static float average(const site_strip *shared) {
     const site_strip copy = *shared, *strip = &copy;
     vec *costs = (vec *)strip->scratch, largest = {0};
-    FOR_EACH_VECTOR(strip, x) {
+    FOR_EACH_VECTOR (strip, x) {
         mean_costs(strip, x, 1, costs);
         normalise(strip, costs, costs);
         for (int64_t label = 0; label < strip->labels; label++) {
@@ -270,7 +309,7 @@ static float average(const site_strip *shared) {
 
 static void weigh_averages(const site_strip *strip, site_sums *sums) {
     vec *costs = (vec *)strip->scratch;
-    FOR_EACH_VECTOR(strip, x) {
+    FOR_EACH_VECTOR (strip, x) {
         mean_costs(strip, x, 0.5F, costs);
         vec terms = {0};
         for (int64_t label = 0; label < strip->labels; label++) {
@@ -281,5 +320,5 @@ static void weigh_averages(const site_strip *strip, site_sums *sums) {
     }
 }
 
-DEFINE_KERNELS(site_kernels) = {VEC_LANES, draw,        send,          average,
-                                believe,   weigh_pairs, weigh_averages};
+DEFINE_KERNELS(site_kernels) = {VEC_LANES, find_excess, draw,        send,
+                                average,   believe,     weigh_pairs, weigh_averages};

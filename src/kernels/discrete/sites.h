@@ -23,6 +23,7 @@ typedef struct site_strip {
     int64_t count, labels, stride, degree;
     const site_link *links;
     const float *unary;
+    float *excess;  /* with two labels: the cost of 1 less that of 0, where every neighbour has 0 */
     float *state;   /* one row of labels for sampling; otherwise the probabilities */
     float *scratch; /* aligned, for four vectors a label */
     site_form form;
@@ -39,6 +40,8 @@ typedef struct site_sums {
 
 typedef struct site_kernels {
     int64_t lanes;
+
+    void (*find_excess)(const site_strip *strip, site_sums *unused);
 
     /* Draws each label given its neighbours', and adds the chances to `tally` unless it is NULL. */
     void (*draw)(const site_strip *strip, float coldness, uint64_t key, float *tally);

@@ -22,13 +22,17 @@ static const element ATANH_SERIES[] = {2.0 / 19, 2.0 / 17, 2.0 / 15, 2.0 / 13, 2
                                        2.0 / 9,  2.0 / 7,  2.0 / 5,  2.0 / 3,  2};
 #endif
 
+/* For a normal result. */
+INLINE vec vec_power_of_two(vec power) {
+    const vec whole = vec_round(power);
+    return vec_scale(
+        vec_polynomial(power - whole, DECAY_SERIES, sizeof DECAY_SERIES / sizeof(element)), whole);
+}
+
 /* exp(-cost) for a cost of at least 0. NaN, which is the difference of two infinities, gives 0. */
 INLINE vec vec_potential(vec cost) {
     const vec_bits counts = cost < FAINTEST;
-    const vec power = vec_keep(counts, cost) * (element)-M_LOG2E, whole = vec_round(power);
-    const vec rest =
-        vec_polynomial(power - whole, DECAY_SERIES, sizeof DECAY_SERIES / sizeof(element));
-    return vec_keep(counts, vec_scale(rest, whole));
+    return vec_keep(counts, vec_power_of_two(vec_keep(counts, cost) * (element)-M_LOG2E));
 }
 
 /* -log(potential) of a positive normal number, by log m = 2 atanh((m - 1) / (m + 1)). */
