@@ -47,7 +47,8 @@ def main():
             for block in area.measure(Bench(given.build.resolve(), given.data, Path(scratch))):
                 print(block, end="\n\n", flush=True)
                 blocks.append(block)
-        page.rewrite(given.page, name, blocks)
+        if len(blocks) > 2:  # an area that cannot run here keeps its section
+            page.rewrite(given.page, name, blocks)
 
 
 if __name__ == "__main__":

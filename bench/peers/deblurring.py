@@ -47,12 +47,13 @@ def richardson_lucy(problem):
     return run, {"iterations": iterations}
 
 
-def textbook_in_pytorch(problem, noise, sigma_x, p, T, outer, inner):
+def textbook_in_pytorch(problem, noise, sigma_x, p, T, outer, inner, device="cpu"):
     """Majorization-minimization for q = 2, with each pair counted once and A'A as one filter."""
     import torch
 
-    y = torch.from_numpy(np.float64(problem.blurred))
-    kernel = torch.from_numpy(np.float64(_centred(problem.kernel, y.shape)))
+    kernel = torch.from_numpy(np.float64(_centred(problem.kernel, problem.blurred.shape))).to(
+        device
+    )
     everything, head, tail = np.s_[:], np.s_[:-1], np.s_[1:]
     pairs = [
         ((everything, head), (everything, tail), 1 / 6),
@@ -71,6 +72,7 @@ def textbook_in_pytorch(problem, noise, sigma_x, p, T, outer, inner):
         return weights, 1 / (noise**-2 + 4 * sums.max().item())
 
     def run():
+        y = torch.from_numpy(problem.blurred).to(device).double()
         transfer = torch.fft.rfft2(kernel)
         normal = transfer * transfer.conj() / noise**2
         back_projected = torch.fft.irfft2(torch.fft.rfft2(y) * transfer.conj(), y.shape) / noise**2
@@ -85,7 +87,7 @@ def textbook_in_pytorch(problem, noise, sigma_x, p, T, outer, inner):
                     gradient[s].add_(pull, alpha=2)
                     gradient[r].sub_(pull, alpha=2)
                 x.sub_(gradient, alpha=step)
-        return x.numpy()
+        return x.float().cpu().numpy()
 
     return run
 
@@ -125,20 +127,65 @@ def _admm(case, weight, penalty):
     return iterates
 
 
-def total_variation_in_scico(problem, wanted_psnr, most_iterations=20):
-    """The settings that reach `wanted_psnr` on the sample soonest, or else come nearest. Neither
-    building the solver nor compiling it is timed."""
+def _soonest(admm, problem, wanted_psnr, most_iterations=20):
+    """The iterations, weight and penalty that reach `wanted_psnr` on the sample soonest, or else
+    come nearest."""
     trials = []
     for share, stiffness in itertools.product([0.075, 0.1, 0.13], [7, 15]):
         weight = share * problem.noise
-        iterates = _admm(problem.sample, weight, stiffness * weight)
+        iterates = admm(problem.sample, weight, stiffness * weight)
         for count, x in enumerate(itertools.islice(iterates(), most_iterations), 1):
-            shortfall = max(0, wanted_psnr - psnr(x, problem.sample.truth))
+            shortfall = max(
+                0,
+                wanted_psnr
+                - psnr(x.cpu().numpy() if hasattr(x, "cpu") else x, problem.sample.truth),
+            )
             trials.append((shortfall, count, weight, stiffness * weight))
             if shortfall == 0:
                 most_iterations = count
                 break
-    _, iterations, weight, penalty = min(trials)
+    return min(trials)[1:]
+
+
+def total_variation_in_pytorch(problem, wanted_psnr, device):
+    """The same ADMM as scico's. The spectra of the kernel and the differences are not timed."""
+    import torch
+    from torch.fft import irfft2, rfft2
+
+    def admm(case, weight, penalty):
+        shape = case.blurred.shape
+        stencils = case.kernel, np.float32([[0, -1, 0], [-1, 4, -1], [0, -1, 0]])
+        blur, laplacian = (rfft2(torch.from_numpy(_centred(s, shape)).to(device)) for s in stencils)
+        inverse = 1 / (blur.abs() ** 2 + penalty * laplacian.real)
+
+        def iterates():
+            x = torch.from_numpy(case.blurred).to(device)
+            back_projected = rfft2(x) * blur.conj()
+            z = torch.stack([x.roll(-1, 0) - x, x.roll(-1, 1) - x])
+            u = torch.zeros_like(z)
+            while True:
+                down, across = z - u
+                pull = down.roll(1, 0) - down + across.roll(1, 1) - across
+                x = irfft2((back_projected + penalty * rfft2(pull)) * inverse, shape)
+                yield x
+                u += z.lerp(torch.stack([x.roll(-1, 0) - x, x.roll(-1, 1) - x]), 1.8)
+                z = u * (1 - weight / penalty / u[0].hypot(u[1]).clamp_(1e-12)).clamp_(0)
+                u -= z
+
+        return iterates
+
+    iterations, weight, penalty = _soonest(admm, problem, wanted_psnr)
+    iterates = admm(problem, weight, penalty)
+
+    def run():
+        return next(itertools.islice(iterates(), iterations - 1, None)).cpu().numpy()
+
+    return run, {"iterations": iterations}
+
+
+def total_variation_in_scico(problem, wanted_psnr):
+    """Neither building the solver nor compiling it is timed."""
+    iterations, weight, penalty = _soonest(_admm, problem, wanted_psnr)
     iterates = _admm(problem, weight, penalty)
 
     def run():

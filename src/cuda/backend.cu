@@ -1,6 +1,9 @@
 /* The functions of continuous/backend.h on a GPU. Compiled once for each precision. */
+#include "cuda/experts.cuh"
 #include "cuda/fourier.cuh"
 #include "cuda/pairwise.cuh"
+
+#include "kernels/formulas/likelihood.h"
 
 static void reserve(backend *self, int64_t elements) {
     reserve_bytes(self, elements * sizeof(element));
@@ -97,6 +100,24 @@ static totals advance(backend *self, void *point, void *step, const void *direct
     });
 }
 
+static totals data_term(backend *self, const likelihood_run *asked, int64_t elements) {
+    const likelihood_run run = *asked;
+    const likelihood_constants constants = likelihood_prepare(&run.model);
+    return sum_over<3>(self, elements, [=] __device__(int64_t i, element * sums) {
+        const auto at = [i](const void *field, element otherwise) {
+            return field ? ((const element *)field)[i] : otherwise;
+        };
+        const likelihood_values values =
+            likelihood_at(&constants, at(run.u, 0), at(run.y, 0), at(run.weights, 1));
+        const element a = at(run.a, 0), b = at(run.b, 0);
+        sums[0] += run.pull ? values.energy : values.weight * a * a;
+        sums[1] += run.pull ? values.pull * a : values.weight * a * b;
+        sums[2] += run.pull ? values.weight : values.weight * b * b;
+        if (run.pull)
+            ((element *)run.pull)[i] = values.pull + (constants.bounds ? at(run.pull, 0) : 0);
+    });
+}
+
 static double largest(backend *self, const void *field, int64_t elements) {
     const totals most =
         sum_over<1, maximising>(self, elements, [=] __device__(int64_t i, element * best) {
@@ -144,6 +165,9 @@ backend CUDA_BACKEND(besag_context *context) {
         .solve_toeplitz = solve_toeplitz,
         .pairwise_sweep = sweep_pairs,
         .pairwise_curvature = pairs_curvature,
+        .experts_gradient = gradient_of_experts,
+        .experts_curvature = curvature_of_experts,
+        .likelihood = data_term,
         .largest = largest,
         .close = close_device,
     };

@@ -28,6 +28,8 @@ struct device {
     char *next, *end; /* the unused part of the last block of memory */
     void *staging;    /* on the host */
     int64_t staging_elements;
+    void *scratch;
+    int64_t scratch_bytes;
     totals *partial_sums; /* one for each block of threads */
 };
 
@@ -89,6 +91,16 @@ static void *take_bytes(backend *self, int64_t bytes) {
         return NULL;
     device_of(self)->next += bytes;
     return device_of(self)->next - bytes;
+}
+
+/* It lasts until the next call. */
+static void *scratch_bytes(backend *self, int64_t bytes) {
+    device *gpu = device_of(self);
+    if (works(self) && bytes > gpu->scratch_bytes) {
+        gpu->scratch = take_bytes(self, bytes);
+        gpu->scratch_bytes = bytes;
+    }
+    return works(self) ? gpu->scratch : NULL;
 }
 
 template <typename Body> static __global__ void loop_kernel(int64_t count, Body body) {

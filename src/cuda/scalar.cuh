@@ -10,8 +10,23 @@ typedef double element;
 typedef float element;
 #endif
 typedef element vec;
+typedef bool vec_bits;
 
 #define INLINE static __host__ __device__ __forceinline__
+
+#ifdef __CUDA_ARCH__
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL
+#endif
+
+INLINE vec vec_select(vec_bits condition, vec yes, vec no) {
+    return condition ? yes : no;
+}
+
+INLINE vec vec_min(vec a, vec b) {
+    return fmin(a, b);
+}
 
 INLINE vec vec_splat(element value) {
     return value;

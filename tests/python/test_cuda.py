@@ -6,6 +6,7 @@ import besag
 import numpy as np
 import pytest
 from pictures import blobs, colour_photograph, photograph, shake
+from scipy.ndimage import gaussian_filter
 
 
 def why_not_cuda():
@@ -38,7 +39,7 @@ def on_both(function, *arguments, **options):
 
 @pytest.mark.skipif(REFUSAL is None, reason="there is a GPU")
 def test_without_a_gpu_the_device_is_named():
-    with pytest.raises((ValueError, RuntimeError), match="^device is cuda"):
+    with pytest.raises((ValueError, RuntimeError), match=r"^device is cuda"):
         besag.deblur(photograph(), shake(), device="cuda")
 
 
@@ -81,6 +82,49 @@ def test_the_fast_solver_finds_the_same_minimum(image, kernel, boundary, options
     assert on_cuda.energies[-1] == pytest.approx(on_cpu.energies[-1], rel=options.get("gap", 1e-4))
     assert on_cuda.iterations <= 1.3 * on_cpu.iterations + 2
     assert np.sqrt(np.mean((gpu - cpu) ** 2)) < 1e-3
+
+
+@on_gpu
+@cases
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_learned_prior_has_the_same_cost_and_minimum(image, kernel, dtype):
+    observed = besag.blur(image, kernel, noise=0.02)
+    gap = 1e-6 if dtype == np.float64 else None  # a small gap takes double precision
+    options = {"prior": "learned", "gap": gap, "return_report": True}
+    (cpu, on_cpu), (gpu, on_cuda) = on_both(besag.deblur, observed, kernel, **options)
+    np.testing.assert_allclose(on_cuda.energies[:3], on_cpu.energies[:3], rtol=1e-3, atol=1e-3)
+    assert np.sqrt(np.mean((gpu - cpu) ** 2)) < 3e-3
+
+
+@on_gpu
+def test_the_learned_prior_agrees_across_its_bands_of_rows():
+    noisy = besag.blur(np.tile(colour_photograph(), (9, 9, 1)), [[1]], noise=0.05)
+    cpu, gpu = on_both(besag.denoise, noisy)
+    assert np.abs(gpu - cpu).mean(axis=(1, 2)).max() < 2e-3
+
+
+RNG = np.random.default_rng(0)
+BLURRED = besag.blur(photograph(), shake(), noise=0.01)
+COUNTS = RNG.poisson(50 * besag.blur(blobs((20, 45, 38)), np.ones((5, 3, 3))))
+DATA_TERMS = {
+    "clipped": lambda **on: besag.deblur(BLURRED.clip(0, 0.7), shake(), **on),
+    "linear light": lambda **on: besag.deblur(BLURRED, shake(), linear_light=True, **on),
+    "gaps": lambda **on: besag.inpaint(photograph(), blobs((160, 160)) > 0.5, prior="qggmrf", **on),
+    "counts": lambda **on: (
+        besag.deblur(COUNTS, np.ones((5, 3, 3)), noise_model="poisson", **on) / 50
+    ),
+    "denoiser": lambda **on: besag.deblur(
+        BLURRED, shake(), prior=lambda x, _: gaussian_filter(x, 1), **on
+    ),
+    "uncertainty": lambda **on: besag.uncertainty(BLURRED, shake(), prior="gaussian", **on),
+}
+
+
+@on_gpu
+@pytest.mark.parametrize("restore", DATA_TERMS.values(), ids=DATA_TERMS)
+def test_every_kind_of_restoration_agrees(restore):
+    cpu, gpu = on_both(restore)
+    assert np.sqrt(np.mean((gpu - cpu) ** 2)) < 5e-3
 
 
 @on_gpu
