@@ -4,12 +4,13 @@
 
 #include "base/integers.h"
 #include "base/random.h"
+#include "signal/survey.h"
 
-enum { PATCH = 128, LARGEST_KERNEL = 27, SHAKE_STEPS = 256 };
+enum { PATCH = 64, CANDIDATES = 3, LARGEST_KERNEL = 27, SHAKE_STEPS = 256 };
 
 /* How often each kind of lesson comes up; the rest is deblurring. */
-static const double DENOISING = 0.28, INPAINTING = 0.07, COLOUR_DIFFERENCES = 0.14,
-                    ROUND_BLURS = 0.2;
+static const double DENOISING = 0.22, INPAINTING = 0.1, COLOUR_DIFFERENCES = 0.1, ROUND_BLURS = 0.2,
+                    SCRATCHES = 0.3;
 
 typedef struct draws {
     uint64_t key, counter;
@@ -97,7 +98,7 @@ typedef struct crop {
 static crop draw_crop(draws *from, extent size) {
     const int64_t shortest = min64(size.n[AXIS_Y], size.n[AXIS_X]);
     crop where = {.plane = below(from, size.n[AXIS_Z]), .side = min64(PATCH, shortest)};
-    where.halves = min64(2 + below(from, 3), 2 * shortest / where.side);
+    where.halves = min64(2 + below(from, 4), 2 * shortest / where.side);
     const int64_t covered = divide_up(where.side * where.halves, 2);
     where.top = below(from, size.n[AXIS_Y] - covered + 1);
     where.left = below(from, size.n[AXIS_X] - covered + 1);
@@ -108,7 +109,7 @@ static crop draw_crop(draws *from, extent size) {
 
 static void add_crop(const besag_context *context, const volume *pixels, crop where, double factor,
                      const stencil *patch) {
-    double row[2 * PATCH];
+    double row[3 * PATCH];
     const int64_t fine = where.side * where.halves;
     for (int64_t j = 0; j < fine; j++) {
         convert_kernels_f64(context->isa)
@@ -127,33 +128,76 @@ static void add_crop(const besag_context *context, const volume *pixels, crop wh
     }
 }
 
+/* Fills `patch` with a mix of the picture's colours, less its mean, and returns its detail. */
+static double draw_patch(besag_context *context, draws *from, const clean_picture *picture,
+                         const double mix[COLOURS], const stencil *patch) {
+    const crop where = draw_crop(from, picture->colours[0].size);
+    for (int c = 0; c < COLOURS; c++)
+        add_crop(context, &picture->colours[picture->is_colour ? c : 0], where, mix[c], patch);
+    const int64_t pixels = extent_count(patch->size);
+    double mean = 0;
+    for (int64_t i = 0; i < pixels; i++)
+        mean += patch->weights[i] / (double)pixels;
+    for (int64_t i = 0; i < pixels; i++)
+        patch->weights[i] -= mean;
+    return survey_volume(context, volume_dense(patch->weights, BESAG_FLOAT64, patch->size)).detail;
+}
+
+/* A picture's error lies mostly in its busy parts, so of a few patches the busier are likelier. */
+static void draw_truth(arena *memory, draws *from, const clean_picture *picture,
+                       const double mix[COLOURS], lesson *self) {
+    const extent size = picture->colours[0].size;
+    double total = 0, chosen = 0;
+    for (int i = 0; i < CANDIDATES; i++) {
+        const stencil patch = blank(memory, min64(PATCH, min64(size.n[AXIS_Y], size.n[AXIS_X])));
+        if (!patch.weights)
+            return;
+        const double detail = draw_patch(memory->context, from, picture, mix, &patch) + 1e-3;
+        total += detail;
+        if (uniform(from, 0, total) < detail) {
+            self->truth = patch;
+            chosen = detail;
+        }
+    }
+    self->surroundings = total / CANDIDATES / chosen;
+}
+
+/* Scattered pixels, or a few straight scratches. */
+static bool *draw_gaps(arena *memory, draws *from, int64_t side) {
+    bool *hidden = arena_take_zeroed(memory, side * side, sizeof *hidden);
+    const bool scratched = uniform(from, 0, 1) < SCRATCHES;
+    const double share = uniform(from, 0.3, 0.85);
+    for (int64_t i = 0; hidden && !scratched && i < side * side; i++)
+        hidden[i] = uniform(from, 0, 1) < share;
+    for (int scratch = 0; hidden && scratched && scratch < 6; scratch++) {
+        const double angle = uniform(from, 0, M_PI), down = sin(angle), across = cos(angle),
+                     width = uniform(from, 1, 6);
+        const double line = (double)side * (uniform(from, 0, down) + uniform(from, 0, across));
+        for (int64_t y = 0; y < side; y++)
+            for (int64_t x = 0; x < side; x++)
+                hidden[y * side + x] |=
+                    fabs((double)y * down + (double)x * across - line) < width / 2;
+    }
+    return hidden;
+}
+
 lesson lesson_draw(arena *memory, const clean_picture *pictures, int64_t count, uint64_t key) {
     static const double basis[COLOURS][COLOURS] = OPPONENT_BASIS;
     draws from = {key, 0};
     const clean_picture *picture = &pictures[below(&from, count)];
-    const crop where = draw_crop(&from, picture->colours[0].size);
     const double kind = uniform(&from, 0, 1);
     const bool blurs = kind >= DENOISING + INPAINTING;
     const double noise = picture->span * exp(blurs ? uniform(&from, log(0.0025), log(0.05))
                                                    : uniform(&from, log(0.01), log(0.2)));
-    lesson self = {.truth = blank(memory, where.side), .kernel = draw_kernel(memory, &from, blurs)};
-    self.missing = kind < INPAINTING ? uniform(&from, 0.3, 0.85) : 0;
+    lesson self = {.kernel = draw_kernel(memory, &from, blurs)};
     self.colour_difference = picture->is_colour && uniform(&from, 0, 1) < COLOUR_DIFFERENCES;
-    if (memory->status != BESAG_OK)
-        return self;
 
-    const double *mix = basis[self.colour_difference ? 1 + below(&from, 2) : 0];
-    for (int c = 0; c < (picture->is_colour ? COLOURS : 1); c++) {
-        const double share = !picture->is_colour      ? 1
-                             : self.colour_difference ? mix[c]
-                                                      : 1.0 / COLOURS;
-        add_crop(memory->context, &picture->colours[c], where, share / noise, &self.truth);
-    }
-    const int64_t pixels = extent_count(self.truth.size);
-    double mean = 0;
-    for (int64_t i = 0; i < pixels; i++)
-        mean += self.truth.weights[i] / (double)pixels;
-    for (int64_t i = 0; i < pixels; i++)
-        self.truth.weights[i] -= mean;
+    const double *difference = basis[1 + below(&from, 2)];
+    double mix[COLOURS];
+    for (int c = 0; c < COLOURS; c++)
+        mix[c] = (self.colour_difference ? difference[c] : 1.0 / COLOURS) / noise;
+    draw_truth(memory, &from, picture, mix, &self);
+    if (kind < INPAINTING)
+        self.hidden = draw_gaps(memory, &from, self.truth.size.n[AXIS_X]);
     return self;
 }

@@ -13,9 +13,10 @@ typedef struct clean_picture {
 } clean_picture;
 
 typedef struct lesson {
-    stencil truth;  /* in units of the noise, with a mean of zero */
-    stencil kernel; /* a single point if there is no blur */
-    double missing; /* the share of pixels to hide, or 0 */
+    stencil truth;       /* in units of the noise, with a mean of zero */
+    stencil kernel;      /* a single point if there is no blur */
+    bool *hidden;        /* for inpainting, which has no noise; otherwise NULL */
+    double surroundings; /* the detail of other patches of its picture, over its own */
     bool colour_difference;
 } lesson;
 

@@ -42,33 +42,50 @@ typedef struct features {
 static features features_of(circumstances problem) {
     const double detail =
         problem.filling ? FILLING_DETAIL : fmin(fmax(problem.detail, 1), MOST_DETAIL);
-    const double d = log(detail) - 1.2;
-    const double blur = -log(fmin(fmax(problem.kernel_energy, LEAST_KERNEL_ENERGY), 1)) / 3.5;
-    return (features){{1, d, blur, d * d / 2, d * blur, blur * (blur - 1),
-                       problem.colour_difference, problem.filling},
-                      detail / fmax(problem.detail, problem.filling ? detail / 2 : detail)};
+    const double d = problem.filling ? 0 : log(detail) - 1.2;
+    const double blur = -log(fmin(fmax(problem.kernel_energy, LEAST_KERNEL_ENERGY), 1)) / 3.5 - 0.7;
+    return (features){{1, d, blur, problem.filling, d * d / 2, d * blur,
+                       (blur + 0.7) * (blur - 0.3), problem.colour_difference},
+                      detail / fmax(problem.detail, problem.filling ? detail / 8 : detail)};
 }
 
-/* exp(sum_f feature[f] slopes[f][i]) for one of the 24 filters or experts. */
-static double factor(const features *problem, const void *slopes, int i) {
-    double sum = 0;
-    for (int f = 0; f < FEATURES; f++)
-        sum += problem->value[f] * ((const double *)slopes)[f * EXPERTS + i];
-    return exp(sum);
+/* result[i] = sum_f feature[f] slopes[f][i]. */
+static void evaluate(const features *given, int count, const void *slopes, size_t bytes,
+                     void *result) {
+    const size_t numbers = bytes / sizeof(double);
+    for (size_t i = 0; i < numbers; i++) {
+        ((double *)result)[i] = 0;
+        for (int f = 0; f < count; f++)
+            ((double *)result)[i] += given->value[f] * ((const double *)slopes)[f * numbers + i];
+    }
+}
+
+/* The transpose of evaluate, which it adds. */
+static void spread(const features *given, int count, const void *by_result, size_t bytes,
+                   void *by_slopes) {
+    const size_t numbers = bytes / sizeof(double);
+    for (size_t i = 0; i < numbers; i++)
+        for (int f = 0; f < count; f++)
+            ((double *)by_slopes)[f * numbers + i] +=
+                given->value[f] * ((const double *)by_result)[i];
 }
 
 expert_bank learned_bank(const learned_model *model, circumstances problem, double strength) {
     const features given = features_of(problem);
     expert_bank bank;
+    double log_gains[EXPERTS];
+    evaluate(&given, SHAPE_FEATURES, model->filters, sizeof bank.filters, bank.filters);
+    evaluate(&given, SHAPE_FEATURES, model->log_pooling, sizeof bank.pooling, bank.pooling);
+    evaluate(&given, FEATURES, model->log_weights, sizeof bank.weights, bank.weights);
+    evaluate(&given, FEATURES, model->log_gains, sizeof log_gains, log_gains);
     for (int i = 0; i < EXPERTS; i++) {
-        const int parity = i / OF_EACH_PARITY, filter = i % OF_EACH_PARITY;
         const int g = i / GROUP_SIZE, j = i % GROUP_SIZE;
-        const double gain = given.gain * factor(&given, model->log_gains, i);
         for (int k = 0; k < EXPERT_TAPS; k++)
-            bank.filters[parity][filter][k] = gain * model->filters[parity][filter][k];
+            bank.filters[i / OF_EACH_PARITY][i % OF_EACH_PARITY][k] *=
+                given.gain * exp(log_gains[i]);
         for (int m = 0; m < GROUP_SIZE; m++)
-            bank.pooling[g][j][m] = exp(model->log_pooling[g][j][m]);
-        bank.weights[g][j] = strength * factor(&given, model->log_weights, i);
+            bank.pooling[g][j][m] = exp(bank.pooling[g][j][m]);
+        bank.weights[g][j] = strength * exp(bank.weights[g][j]);
     }
     return bank;
 }
@@ -77,21 +94,22 @@ void learned_pull_back(const learned_model *model, circumstances problem,
                        const expert_bank *by_bank, learned_model *by_model) {
     const features given = features_of(problem);
     const expert_bank bank = learned_bank(model, problem, 1);
+    expert_bank by = *by_bank; /* becomes the derivatives by what `evaluate` gave */
+    double log_gains[EXPERTS], by_log_gains[EXPERTS] = {0};
+    evaluate(&given, FEATURES, model->log_gains, sizeof log_gains, log_gains);
     for (int i = 0; i < EXPERTS; i++) {
         const int parity = i / OF_EACH_PARITY, filter = i % OF_EACH_PARITY;
         const int g = i / GROUP_SIZE, j = i % GROUP_SIZE;
-        const double gain = given.gain * factor(&given, model->log_gains, i);
-        double by_log_gain = 0;
         for (int k = 0; k < EXPERT_TAPS; k++) {
-            by_model->filters[parity][filter][k] += gain * by_bank->filters[parity][filter][k];
-            by_log_gain += bank.filters[parity][filter][k] * by_bank->filters[parity][filter][k];
+            by_log_gains[i] += bank.filters[parity][filter][k] * by.filters[parity][filter][k];
+            by.filters[parity][filter][k] *= given.gain * exp(log_gains[i]);
         }
         for (int m = 0; m < GROUP_SIZE; m++)
-            by_model->log_pooling[g][j][m] += bank.pooling[g][j][m] * by_bank->pooling[g][j][m];
-        for (int f = 0; f < FEATURES; f++) {
-            by_model->log_gains[f][parity][filter] += given.value[f] * by_log_gain;
-            by_model->log_weights[f][g][j] +=
-                given.value[f] * bank.weights[g][j] * by_bank->weights[g][j];
-        }
+            by.pooling[g][j][m] *= bank.pooling[g][j][m];
+        by.weights[g][j] *= bank.weights[g][j];
     }
+    spread(&given, SHAPE_FEATURES, by.filters, sizeof by.filters, by_model->filters);
+    spread(&given, SHAPE_FEATURES, by.pooling, sizeof by.pooling, by_model->log_pooling);
+    spread(&given, FEATURES, by.weights, sizeof by.weights, by_model->log_weights);
+    spread(&given, FEATURES, by_log_gains, sizeof by_log_gains, by_model->log_gains);
 }

@@ -1,8 +1,9 @@
 /* A trained Field of Experts, and how it is tuned to a problem.
  *
  * The solvers work in units of the noise, where the best penalty still depends on how far the
- * picture stands above the noise, and on what was lost. So each filter's gain and each expert's
- * weight is the exponential of a learned linear function of a few features of the problem. */
+ * picture stands above the noise, and on what was lost. So the filters, and the logarithms of their
+ * gains, the pooling and the weights, are learned linear functions of a few features of the
+ * problem. */
 #pragma once
 
 #include "base/archive.h"
@@ -13,16 +14,21 @@ typedef struct circumstances {
     double kernel_energy; /* the kernel's sum of squares; 1 without blur */
     bool colour_difference;
     bool filling; /* the job is to fill gaps between pixels that are nearly exact */
+    bool is_volume;
 } circumstances;
 
-/* Inpainting takes the known pixels to have a noise of their detail over this. */
+/* The prior is trained to be at its best after this many iterations. */
+enum { LEARNED_ITERATIONS = 20 };
+
+/* Inpainting has no noise, and works in units of the picture's detail over this. */
 static const double FILLING_DETAIL = 6;
 
-enum { FEATURES = 8 };
+/* The filters' shapes and the pooling follow only the first few. */
+enum { FEATURES = 8, SHAPE_FEATURES = 4 };
 
 typedef struct learned_model {
-    double filters[2][OF_EACH_PARITY][EXPERT_TAPS];
-    double log_pooling[EXPERT_GROUPS][GROUP_SIZE][GROUP_SIZE];
+    double filters[SHAPE_FEATURES][2][OF_EACH_PARITY][EXPERT_TAPS];
+    double log_pooling[SHAPE_FEATURES][EXPERT_GROUPS][GROUP_SIZE][GROUP_SIZE];
     double log_gains[FEATURES][2][OF_EACH_PARITY];
     double log_weights[FEATURES][EXPERT_GROUPS][GROUP_SIZE];
 } learned_model;

@@ -32,6 +32,9 @@ static const manner MANNERS[] = {
     {0.95, true, 1}, {0.9, false, 1}, {0, false, 1.3}, {0, false, 0.3}, {0, false, 0.03}};
 enum { SAFE_MANNER = 2, SAMPLED_ROWS = 40, MOST_SPARSE = 13 };
 
+/* A solve that will be cut short anyway need not be so careful. */
+enum { ROUGHLY_SAMPLED_ROWS = 13 };
+
 /* Late in a solve the error is in a few places, which a sample would miss. */
 enum { LAST_SAMPLED_ITERATION = 16 };
 
@@ -166,7 +169,10 @@ static totals plane_curvature(const descent *now, int64_t k) {
 
     const int64_t sparsity =
         how->sampled && k <= LAST_SAMPLED_ITERATION
-            ? min64(extent_rows(self->A->domain) / SAMPLED_ROWS | 1, MOST_SPARSE)
+            ? min64(extent_rows(self->A->domain) /
+                            (now->goal->most_iterations ? ROUGHLY_SAMPLED_ROWS : SAMPLED_ROWS) |
+                        1,
+                    MOST_SPARSE)
             : 1;
     const prior *R = now->goal->R;
     const totals of_prior =
