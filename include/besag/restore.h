@@ -108,6 +108,7 @@ typedef struct besag_restore_options {
     besag_reals gain_per_channel;
     double offset;
     besag_reals offset_per_channel;
+    bool free_total;
     double saturation;
     bool linear_light;
     double strength;

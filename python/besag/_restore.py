@@ -43,12 +43,14 @@ class InpaintOptions(_ImageOptions, total=False):
 class DenoiseOptions(_NoiseOptions, total=False):
     """The keywords of `denoise`."""
 
+    free_total: bool | None
     outer: int | None
 
 
 class DeblurOptions(_BlurOptions, total=False):
     """The keywords of `deblur`."""
 
+    free_total: bool | None
     linear_light: bool | None
     solver: Literal["fast", "mm"] | None
     outer: int | None
@@ -71,7 +73,7 @@ def result_dtype(
     return np.dtype(np.float64 if dtype.kind == "f" and dtype.itemsize > 4 else np.float32)
 
 
-def _restore(
+def restore(
     task: Restoration,
     image: ArrayLike,
     others: Sequence[View | None],
@@ -130,7 +132,7 @@ def deblur(
         Photon counts come back as floating point.
     """
     psf = None if kernel is None else view("kernel", kernel)
-    return _restore(DEBLUR, image, [psf], options, return_report)
+    return restore(DEBLUR, image, [psf], options, return_report)
 
 
 @overload
@@ -168,7 +170,7 @@ def denoise(
         An array with the image's shape, dtype and units; integers are rounded and saturated.
         Photon counts come back as floating point.
     """
-    return _restore(DENOISE, image, [], options, return_report)
+    return restore(DENOISE, image, [], options, return_report)
 
 
 @overload
@@ -210,7 +212,7 @@ def inpaint(
         An array with the image's shape, dtype and units.
     """
     marks = None if mask is None else view("mask", mask)
-    return _restore(INPAINT, image, [marks], options, return_report)
+    return restore(INPAINT, image, [marks], options, return_report)
 
 
 @overload
@@ -252,4 +254,4 @@ def uncertainty(
         A floating-point array with the image's shape and units.
     """
     psf = None if kernel is None else view("kernel", kernel)
-    return _restore(UNCERTAINTY, image, [psf], options, return_report)
+    return restore(UNCERTAINTY, image, [psf], options, return_report)

@@ -192,3 +192,12 @@ double blocks_noise_variance(block *blocks, int64_t count, int64_t flattest) {
         sum += blocks[i].fine;
     return flattest > 0 ? sum / (double)flattest : 0;
 }
+
+static int darkest_first(const void *a, const void *b) {
+    const float first = ((const block *)a)->mean, second = ((const block *)b)->mean;
+    return (first > second) - (first < second);
+}
+
+void blocks_sort_by_level(block *blocks, int64_t count) {
+    qsort(blocks, (size_t)count, sizeof *blocks, darkest_first);
+}

@@ -26,3 +26,6 @@ int64_t blocks_read_box(const besag_context *context, const frame_series *frames
 
 /* Sorts the blocks, and returns the mean fine energy of the `flattest`. */
 double blocks_noise_variance(block *blocks, int64_t count, int64_t flattest);
+
+/* Darkest first. */
+void blocks_sort_by_level(block *blocks, int64_t count);

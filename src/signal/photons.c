@@ -2,7 +2,6 @@
  * flatter half of each group gives its variance, and a line is fitted through the groups. Read
  * noise of variance r is the same as an offset that is lower by r / gain. */
 #include <math.h>
-#include <stdlib.h>
 
 #include "base/integers.h"
 #include "signal/blocks.h"
@@ -16,11 +15,6 @@ typedef struct level {
     double mean, variance;
 } level;
 
-static int darkest_first(const void *a, const void *b) {
-    const float first = ((const block *)a)->mean, second = ((const block *)b)->mean;
-    return (first > second) - (first < second);
-}
-
 /* Returns how many there are, darkest first. */
 static int measure_levels(const besag_context *context, const frame_series *frames,
                           level levels[MOST_GROUPS]) {
@@ -30,7 +24,7 @@ static int measure_levels(const besag_context *context, const frame_series *fram
     for (int64_t i = 0, drawn = blocks_sample(context, frames, blocks); i < drawn; i++)
         if (!blocks[i].is_constant && !blocks[i].touches_top)
             blocks[count++] = blocks[i];
-    qsort(blocks, (size_t)count, sizeof *blocks, darkest_first);
+    blocks_sort_by_level(blocks, count);
 
     const int64_t groups = min64(divide_up(count, SMALLEST_GROUP), MOST_GROUPS);
     int found = 0;
@@ -69,6 +63,22 @@ static double fitted_offset(const level *levels, int count) {
                                                                            : NAN;
 }
 
+/* Edges only ever add variance, so levels far above the lowest ratio are left out of the mean. */
+static double usual_gain(const level *levels, int count, double offset) {
+    const double plausible = 2;
+    double least = INFINITY, logs = 0, used = 0;
+    for (const level *at = levels + count / 2; at < levels + count; at++)
+        least = at->mean > offset ? fmin(least, at->variance / (at->mean - offset)) : least;
+    for (const level *at = levels; at < levels + count; at++) {
+        const double gain = at->variance / (at->mean - offset);
+        if (gain > 0 && gain < plausible * least) {
+            logs += log(gain);
+            used++;
+        }
+    }
+    return used > 0 ? exp(logs / used) : 0;
+}
+
 photon_model survey_photons(const besag_context *context, const frame_series *frames,
                             photon_model given) {
     level levels[MOST_GROUPS];
@@ -86,15 +96,7 @@ photon_model survey_photons(const besag_context *context, const frame_series *fr
                 ? fmin(lowest, 0)
                 : fmin(fitted, fmax(lowest, levels[0].mean - 4 * sqrt(levels[0].variance)));
     }
-    if (isnan(model.gain)) {
-        double logs = 0, used = 0;
-        for (const level *at = levels; at < levels + count; at++) {
-            if (at->mean > model.offset) {
-                logs += log(at->variance / (at->mean - model.offset));
-                used++;
-            }
-        }
-        model.gain = used > 0 ? exp(logs / used) : 0;
-    }
+    if (isnan(model.gain))
+        model.gain = usual_gain(levels, count, model.offset);
     return model;
 }

@@ -50,6 +50,24 @@ static double compression_variance(const besag_context *context, const frame_ser
     return seam > usual ? variance_per_step * (seam * seam - usual * usual) : 0;
 }
 
+/* The variance in the brightest eighth of the blocks, if it rises from the darkest third through
+ * the rest to there, and by much; otherwise zero. */
+static double bright_variance(block *blocks, int64_t count) {
+    enum { FEWEST_BLOCKS = 256 };
+    const double rise = 1.15, whole_rise = 2.5;
+    if (count < FEWEST_BLOCKS)
+        return 0;
+    blocks_sort_by_level(blocks, count);
+    const int64_t ends[] = {0, count / 3, count - count / 8, count};
+    double variances[3];
+    for (int i = 0; i < 3; i++)
+        variances[i] = blocks_noise_variance(blocks + ends[i], ends[i + 1] - ends[i],
+                                             (ends[i + 1] - ends[i]) / 2);
+    const bool grows = variances[1] > variances[0] && variances[2] > rise * variances[1] &&
+                       variances[2] > whole_rise * variances[0];
+    return grows ? variances[2] : 0;
+}
+
 survey survey_frames(const besag_context *context, const frame_series *frames) {
     const double lowest = frames->range.lowest, span = frames->range.highest - lowest;
     block blocks[MOST_BLOCKS];
@@ -65,7 +83,41 @@ survey survey_frames(const besag_context *context, const frame_series *frames) {
         noisy += !one.is_constant && !one.touches_bottom && !one.touches_top;
     }
     const int64_t flattest = min64(max64(noisy / 4, FEWEST_FLAT_BLOCKS), noisy);
-    return (survey){span * sqrt(blocks_noise_variance(blocks, noisy, flattest) +
-                                compression_variance(context, frames)),
-                    span * amplitudes / (double)count, lowest + span * means / (double)count};
+    const double variance =
+        blocks_noise_variance(blocks, noisy, flattest) + compression_variance(context, frames);
+    return (survey){span * sqrt(variance), span * amplitudes / (double)count,
+                    lowest + span * means / (double)count,
+                    span * sqrt(fmax(variance, bright_variance(blocks, noisy)))};
+}
+
+survey survey_volume(besag_context *context, volume pixels) {
+    frame_series frames = {pixels, 1, 0, {INFINITY, -INFINITY, true}};
+    volume_measure(context, &pixels, &frames.range);
+    return survey_frames(context, &frames);
+}
+
+/* The steps along a short run add up. With alternating signs they cancel, and leave the same noise.
+ */
+double survey_slope(const besag_context *context, const frame_series *frames) {
+    enum { RUN = 8, RUNS = 8192 };
+    const double span = frames->range.highest - frames->range.lowest;
+    const int64_t width = min64(RUN, frames->first.size.n[AXIS_X]);
+    const int64_t runs = min64(RUNS, extent_count(frames->first.size) * frames->count / width);
+    double both = 0, noise = 0, count = 0;
+    for (int64_t i = 0; span > 0 && i < runs; i++) {
+        float rows[2][RUN];
+        double sum = 0, alternating = 0;
+        blocks_read_box(context, frames, i, (extent){{1, 2, width}}, (float *)rows, RUN);
+        for (int64_t x = 0; x < width; x++) {
+            sum += rows[1][x] - rows[0][x];
+            alternating = rows[1][x] - rows[0][x] - alternating;
+        }
+        if (!isnan(sum)) {
+            both += sum * sum;
+            noise += alternating * alternating;
+            count++;
+        }
+    }
+    const bool shows = count > 0 && both - noise > 6 * noise / sqrt(count);
+    return shows ? span * sqrt((both - noise) / count) / (double)width : 0;
 }

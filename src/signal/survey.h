@@ -8,6 +8,8 @@ typedef struct survey {
     double noise;  /* the standard deviation of the noise; 0 if nothing shows it */
     double detail; /* the mean amplitude of the coarse structure in a block, noise included */
     double mean;
+    double bright_noise; /* that of the brightest parts where it clearly grows with the level, or
+                            else `noise` */
 } survey;
 
 /* The frames of one channel, `stride` bytes apart, and the range of their values. */
@@ -21,6 +23,13 @@ typedef struct frame_series {
 
 /* Takes the same time for any size. Pixels may be missing. */
 survey survey_frames(const besag_context *context, const frame_series *frames);
+
+/* The same for a single frame whose range is not known yet. */
+survey survey_volume(besag_context *context, volume pixels);
+
+/* The typical step from one row to the next, without the noise; 0 if noise hides it. There must be
+ * two rows. */
+double survey_slope(const besag_context *context, const frame_series *frames);
 
 /* Photon noise, whose variance is gain * (value - offset). */
 typedef struct photon_model {

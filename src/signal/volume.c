@@ -23,6 +23,17 @@ volume volume_part(const volume *pixels, extent origin, extent size) {
     return part;
 }
 
+volume volume_swap_axes(const volume *pixels, int first, int second) {
+    volume turned = *pixels;
+    for (int side = 0; side < 2; side++) {
+        const int to = side ? first : second, from = side ? second : first;
+        turned.size.n[to] = pixels->size.n[from];
+        turned.strides[to] = pixels->strides[from];
+        turned.mask.strides[to] = pixels->mask.strides[from];
+    }
+    return turned;
+}
+
 void volume_read(const besag_context *context, const volume *pixels, extent from, int64_t count,
                  units scale, besag_type precision, void *values) {
     const volume row = volume_part(pixels, from, (extent){{1, 1, count}});

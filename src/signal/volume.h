@@ -47,6 +47,8 @@ static inline typed_row volume_row(const volume *pixels, int64_t z, int64_t y, i
 /* The box of this size from `origin` on. */
 volume volume_part(const volume *pixels, extent origin, extent size);
 
+volume volume_swap_axes(const volume *pixels, int first, int second);
+
 /* Reads `count` pixels of a row, with NaN for the missing ones. */
 void volume_read(const besag_context *context, const volume *pixels, extent from, int64_t count,
                  units scale, besag_type precision, void *values);

@@ -41,6 +41,7 @@ besag_status textbook_options_read(besag_context *context, const besag_textbook_
     all.p = own.p;
     all.q = own.q;
     all.T = own.T;
+    restore_default_shape(&all);
     if (isnan(all.noise) || isnan(all.sigma_x))
         return fail(context, BESAG_INVALID, "%s must be given, as only deblur estimates it",
                     isnan(all.noise) ? "noise" : "sigma_x");

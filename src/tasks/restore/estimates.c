@@ -10,11 +10,10 @@
 /* No kernel is exact, so even a noiseless picture is given some noise: this share of its detail. */
 static const double LEAST_NOISE = 0.01;
 
-/* A pairwise prior fills gaps best when the known pixels are all but fixed. */
-static const double PAIRWISE_FILLING_DETAIL = 20;
-
 /* So many samples at the very top, and this share of all, do not come from noise. */
 static const double FEWEST_CLIPPED = 8, LEAST_CLIPPED_SHARE = 1e-6;
+
+static const double DEEPEST_VOXEL = 10;
 
 /* The options that have a value for each channel. */
 enum { NOISE, GAIN, OFFSET, DETAIL, SIGMA_X, ESTIMATES };
@@ -109,22 +108,47 @@ static void estimate_channel(const besag_context *context, const restore_plan *p
     if (needs_detail)
         values[DETAIL] = plan->planes == 1 ? seen.detail : survey_frames(context, &whole).detail;
 
-    double noise =
-        hypot(fmax(seen.noise, LEAST_NOISE * seen.detail), plan->kernel_error * seen.detail);
+    /* Noise that is too low turns bright parts to speckle. In a sharp picture, they may be texture.
+     */
+    const double kernel_energy = stencil_sum_of_squares(plan_kernel(plan, channel / plan->planes));
+    const bool is_volume = plan->source.size.n[AXIS_Z] > 1;
+    double noise = fmax(is_volume || kernel_energy < 0.5 ? seen.bright_noise : seen.noise,
+                        LEAST_NOISE * seen.detail);
+    noise = hypot(noise, plan->kernel_error * seen.detail);
     if (poisson)
         noise = estimate_photons(context, &frames, seen, values);
     if (filling)
-        noise = values[DETAIL] /
-                (prior_is_pairwise(options) ? PAIRWISE_FILLING_DETAIL : FILLING_DETAIL);
+        noise = values[DETAIL] / FILLING_DETAIL;
     if (isnan(values[NOISE]))
         values[NOISE] = span == 0 ? 1 : fmax(noise, 1e-5 * span);
 
-    const circumstances problem = {
-        values[DETAIL] / values[NOISE],
-        stencil_sum_of_squares(plan_kernel(plan, channel / plan->planes)), .filling = filling};
+    const circumstances problem = {values[DETAIL] / values[NOISE], kernel_energy,
+                                   .filling = filling, .is_volume = is_volume};
     if (prior_is_pairwise(options))
         values[SIGMA_X] = values[NOISE] *
                           prior_sigma_x(context, options, problem, values[SIGMA_X] / values[NOISE]);
+}
+
+/* A voxel's depth over its width, from the first channel's slopes. Blur evens them out, so their
+ * ratio is raised to a power above one. */
+static double estimate_depth(const besag_context *context, const restore_plan *plan) {
+    const frame_series above = frames_of(plan, 0);
+    frame_series side = above;
+    side.first = volume_swap_axes(&above.first, AXIS_Z, AXIS_Y);
+    const double across = survey_slope(context, &above), down = survey_slope(context, &side);
+    return across > 0 && down > across ? fmin(pow(down / across, 1.5), DEEPEST_VOXEL) : 1;
+}
+
+/* Only where the smoothing is automatic too: otherwise the user has stated the whole cost. */
+static void estimate_spacing(arena *memory, restore_plan *plan) {
+    const image *source = &plan->source;
+    besag_restore_options *options = &plan->options;
+    if (options->spacing.count > 0 || !prior_needs_sigma_x(options) ||
+        source->spatial_rank < DIMENSIONS ||
+        min64(source->size.n[AXIS_Z], source->size.n[AXIS_Y]) < 2)
+        return;
+    plan->spacing[AXIS_Z] = estimate_depth(memory->context, plan);
+    options->spacing = plan_by_own_axes(memory, plan, plan->spacing);
 }
 
 /* An option that no channel needed stays unset. */
@@ -138,14 +162,15 @@ besag_status plan_estimate(arena *memory, restore_plan *plan) {
     besag_context *context = memory->context;
     besag_restore_options *options = &plan->options;
     const int64_t channels = plan->source.channels;
-#define OPTION(name)                                         \
-    {                                                        \
-#name, &options->name, &options->name##_per_channel, \
-            arena_take(memory, channels, sizeof(double))     \
-    }
-    const per_channel lists[ESTIMATES] = {OPTION(noise), OPTION(gain), OPTION(offset),
-                                          OPTION(detail), OPTION(sigma_x)};
-#undef OPTION
+    per_channel lists[ESTIMATES] = {
+        {"noise", &options->noise, &options->noise_per_channel},
+        {"gain", &options->gain, &options->gain_per_channel},
+        {"offset", &options->offset, &options->offset_per_channel},
+        {"detail", &options->detail, &options->detail_per_channel},
+        {"sigma_x", &options->sigma_x, &options->sigma_x_per_channel},
+    };
+    for (int i = 0; i < ESTIMATES; i++)
+        lists[i].values = arena_take(memory, channels, sizeof(double));
     plan->ranges = arena_take(memory, plan_groups(plan), sizeof *plan->ranges);
     TRY(memory->status);
     for (int i = 0; i < ESTIMATES; i++)
@@ -154,6 +179,8 @@ besag_status plan_estimate(arena *memory, restore_plan *plan) {
         TRY(measure_group(context, plan, group, &plan->ranges[group]));
     if (isnan(options->saturation))
         options->saturation = find_saturation(plan);
+    estimate_spacing(memory, plan);
+    TRY(memory->status);
 
     for (int64_t channel = 0; channel < channels; channel++) {
         double values[ESTIMATES];

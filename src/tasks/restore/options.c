@@ -13,22 +13,25 @@ static const char *const noise_names[] = {"gaussian", "poisson", NULL};
 #define LEVEL(member, first, text) \
     FIELD(member, BESAG_KIND_REAL, text, RANGE(first, -INFINITY, INFINITY), .may_be_infinite = true)
 
-#define PRIOR_OPTIONS                                                                           \
-    POSITIVE_REALS(spacing, "The size of a voxel along each spatial axis"),                     \
-        CHOICE(prior, prior_names,                                                              \
-               "What clean pictures look like; auto is learned, or qggmrf for volumes"),        \
-        POINTER(trained, "A trained prior, instead of the one that ships with besag"),          \
-        POSITIVE(strength, 1, "Multiplies the amount of smoothing"),                            \
-        PER_CHANNEL(detail, AUTOMATIC, false,                                                   \
-                    "How far the picture varies over a few pixels; estimated if not given"),    \
-        PER_CHANNEL(sigma_x, AUTOMATIC, true,                                                   \
-                    "A pairwise prior's scale, in the image's units; estimated if not given"),  \
-        REAL(p, AUTOMATIC, 1, 2,                                                                \
-             "QGGMRF: the power of large differences, below q; 1 if not given"),                \
-        REAL(q, AUTOMATIC, 1, 2, "QGGMRF: the power of small differences; 2 if not given"),     \
-        POSITIVE(T, AUTOMATIC,                                                                  \
-                 "QGGMRF: where small differences end, in units of sigma_x; 0.5 if not given"), \
-        REAL(gap, AUTOMATIC, 1e-12, 0.1,                                                        \
+#define PRIOR_OPTIONS                                                                              \
+    POSITIVE_REALS(                                                                                \
+        spacing,                                                                                   \
+        "The size of a voxel along each spatial axis; a stack's depth is estimated if not given"), \
+        CHOICE(prior, prior_names,                                                                 \
+               "What clean pictures look like; auto is learned, or qggmrf for volumes"),           \
+        POINTER(trained, "A trained prior, instead of the one that ships with besag"),             \
+        POSITIVE(strength, 1, "Multiplies the amount of smoothing"),                               \
+        PER_CHANNEL(detail, AUTOMATIC, false,                                                      \
+                    "How far the picture varies over a few pixels; estimated if not given"),       \
+        PER_CHANNEL(sigma_x, AUTOMATIC, true,                                                      \
+                    "A pairwise prior's scale, in the image's units; estimated if not given"),     \
+        REAL(p, AUTOMATIC, 1, 2,                                                                   \
+             "QGGMRF: the power of large differences, below q; 1 if not given"),                   \
+        REAL(q, AUTOMATIC, 1, 2, "QGGMRF: the power of small differences; 2 if not given"),        \
+        POSITIVE(T, AUTOMATIC,                                                                     \
+                 "QGGMRF: where small differences end, in units of sigma_x; 0.5, or less for "     \
+                 "widely blurred volumes"),                                                        \
+        REAL(gap, AUTOMATIC, 1e-12, 0.1,                                                           \
              "Stop this near the lowest cost, as a share of it; 1e-4 for a pairwise prior")
 
 #define DENOISER_OPTIONS                                 \
@@ -48,6 +51,9 @@ static const char *const noise_names[] = {"gaussian", "poisson", NULL};
               "Poisson: the value of no light; estimated if not given",                 \
               RANGE(AUTOMATIC, -INFINITY, INFINITY),                                    \
               .list_offset = offsetof(STRUCT, offset_per_channel))
+
+#define TOTAL_OPTION \
+    FLAG(free_total, "Poisson: let light cross the borders, rather than keep each frame's total")
 
 #define BLUR_OPTIONS                 \
     BOUNDARY_OPTION,                 \
@@ -72,15 +78,15 @@ static const char *const noise_names[] = {"gaussian", "poisson", NULL};
     static const besag_field name##_fields[] = {__VA_ARGS__}; \
     static const besag_table name##_options = TABLE(name##_fields)
 
-OPTIONS_TABLE(deblur, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS,
-              DEBLUR_OPTIONS);
-OPTIONS_TABLE(denoise, AXES_OPTION, NOISE_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS);
+OPTIONS_TABLE(deblur, AXES_OPTION, NOISE_OPTIONS, TOTAL_OPTION, BLUR_OPTIONS, PRIOR_OPTIONS,
+              DENOISER_OPTIONS, DEBLUR_OPTIONS);
+OPTIONS_TABLE(denoise, AXES_OPTION, NOISE_OPTIONS, TOTAL_OPTION, PRIOR_OPTIONS, DENOISER_OPTIONS);
 OPTIONS_TABLE(inpaint, AXES_OPTION, PRIOR_OPTIONS, DENOISER_OPTIONS);
 OPTIONS_TABLE(uncertainty, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS,
               SAMPLING_OPTIONS);
 OPTIONS_TABLE(reconstruct, NOISE_OPTION, BOUND_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS);
-OPTIONS_TABLE(all, AXES_OPTION, NOISE_OPTIONS, BLUR_OPTIONS, PRIOR_OPTIONS, DENOISER_OPTIONS,
-              DEBLUR_OPTIONS, SAMPLING_OPTIONS, BOUND_OPTIONS);
+OPTIONS_TABLE(all, AXES_OPTION, NOISE_OPTIONS, TOTAL_OPTION, BLUR_OPTIONS, PRIOR_OPTIONS,
+              DENOISER_OPTIONS, DEBLUR_OPTIONS, SAMPLING_OPTIONS, BOUND_OPTIONS);
 #undef STRUCT
 
 #define STRUCT besag_restore_report
@@ -153,10 +159,11 @@ static besag_status settle_prior(besag_context *context, besag_restore_options *
                     pairwise);
     if (options->prior != BESAG_PRIOR_QGGMRF)
         return BESAG_OK;
-    restore_default_shape(options);
-    if (options->p >= options->q)
-        return fail(context, BESAG_INVALID, "p is %g, but must be below q, which is %g", options->p,
-                    options->q);
+    besag_restore_options shape = *options;
+    restore_default_shape(&shape);
+    if (shape.p >= shape.q)
+        return fail(context, BESAG_INVALID, "p is %g, but must be below q, which is %g", shape.p,
+                    shape.q);
     return BESAG_OK;
 }
 

@@ -24,6 +24,17 @@ volume plan_observed(const restore_plan *plan, int64_t group, int64_t frame) {
     return pixels;
 }
 
+besag_reals plan_by_own_axes(arena *memory, const restore_plan *plan,
+                             const double values[DIMENSIONS]) {
+    double ordered[DIMENSIONS];
+    int count = 0;
+    for (int own = 0; own < plan->source.array.rank; own++)
+        for (int axis = 0; axis < DIMENSIONS; axis++)
+            if (plan->source.space[axis] == own)
+                ordered[count++] = values[axis];
+    return (besag_reals){count, arena_copy(memory, ordered, count, sizeof *ordered)};
+}
+
 /* Gives the mask a stride of zero on the image's axes that are not named in `kept`. */
 static bool spread_mask(const besag_array *mask, const char *kept, image *spread) {
     besag_array *array = &spread->array;
@@ -85,7 +96,7 @@ besag_status plan_make(arena *memory, const besag_array *pixels, const besag_arr
         TRY(open_mask(context, mask, plan));
     extent reach = plan->source.size;
     reach.n[AXIS_Z] *= plan->kernels.kernels[0].size.n[AXIS_Z];
-    prior_choose(options, reach);
+    prior_choose(options, reach, stencil_sum_of_squares(plan->kernels.kernels));
     plan->planes = joins_colours(plan) ? COLOURS : 1;
     options->axes = arena_copy(memory, plan->source.axes, sizeof plan->source.axes, 1);
     options->spacing.values =

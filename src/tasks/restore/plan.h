@@ -36,6 +36,10 @@ static inline const stencil *plan_kernel(const restore_plan *plan, int64_t group
     return &plan->kernels.kernels[group * plan->planes % plan->kernels.count];
 }
 
+/* Lists values for z, y and x in the order of the image's own spatial axes. */
+besag_reals plan_by_own_axes(arena *memory, const restore_plan *plan,
+                             const double values[DIMENSIONS]);
+
 /* Checks the arguments, and makes the estimates. `kernel` and `mask` may be NULL. The plan's task
  * and options must be set. */
 besag_status plan_make(arena *memory, const besag_array *pixels, const besag_array *kernel,

@@ -5,34 +5,55 @@
 
 enum { NARROWEST_LEARNED = 8 };
 
-/* The learned prior is trained for its first iterations, and gains nothing from many more. */
-#define LEARNED_ITERATIONS (int64_t)20
-static const double PAIRWISE_GAP = 1e-4, LEARNED_GAP = 1e-3;
+static const double PAIRWISE_GAP = 1e-4, ROUGH_GAP = 3e-4;
 
-void prior_choose(besag_restore_options *options, extent size) {
-    const bool is_picture =
-        size.n[AXIS_Z] == 1 && min64(size.n[AXIS_Y], size.n[AXIS_X]) >= NARROWEST_LEARNED;
-    if (options->prior == BESAG_PRIOR_AUTO && !options->denoiser)
-        options->prior = is_picture ? BESAG_PRIOR_LEARNED : BESAG_PRIOR_QGGMRF;
-    if (options->prior == BESAG_PRIOR_QGGMRF)
-        restore_default_shape(options);
-    if (isnan(options->gap))
-        options->gap = prior_is_pairwise(options) ? PAIRWISE_GAP : LEARNED_GAP;
+/* The learned prior and photon counts converge slowly, long after the picture has stopped getting
+ * better. Unless a smaller gap is asked for, they stop after a fixed number. */
+enum { POISSON_ITERATIONS = 80 };
+
+/* A volume's kernel spreads light far more thinly than any photograph's, and then calls for a
+ * weaker and sharper potential. This multiplies sigma_x, and its square divides T. It is a fit on
+ * drawn cells, beads and fibres. */
+static double thinness(circumstances problem) {
+    return problem.is_volume ? fmin(fmax(pow(0.025 / problem.kernel_energy, 0.45), 1), 3.2) : 1;
 }
 
-/* For the default potential. The constants give the best mean PSNR on crops of Kodak photographs
- * under shake, defocus and Gaussian blurs, at noise from 0.3% to 8% of the range. */
+void prior_choose(besag_restore_options *options, extent size, double kernel_energy) {
+    const bool is_volume = size.n[AXIS_Z] > 1;
+    if (options->prior == BESAG_PRIOR_AUTO && !options->denoiser)
+        options->prior = !is_volume && min64(size.n[AXIS_Y], size.n[AXIS_X]) >= NARROWEST_LEARNED
+                             ? BESAG_PRIOR_LEARNED
+                             : BESAG_PRIOR_QGGMRF;
+    if (options->prior == BESAG_PRIOR_QGGMRF) {
+        const bool chooses_T = isnan(options->T) && prior_needs_sigma_x(options);
+        restore_default_shape(options);
+        if (chooses_T)
+            options->T *= pow(
+                thinness((circumstances){.kernel_energy = kernel_energy, .is_volume = is_volume}),
+                -2);
+    }
+    if (isnan(options->gap))
+        options->gap = prior_is_pairwise(options) && options->noise_model == BESAG_NOISE_GAUSSIAN
+                           ? PAIRWISE_GAP
+                           : ROUGH_GAP;
+}
+
+/* The constants give the best mean PSNR on crops of Kodak photographs under shake, defocus and
+ * Gaussian blurs, at noise from 0.3% to 8% of the range. */
 static double usual_sigma_x(circumstances problem) {
     if (problem.filling)
-        return 0.5 * fmax(problem.detail, 1);
-    return 0.285 * pow(fmax(problem.detail, 1), 0.64) / cbrt(problem.kernel_energy);
+        return 2 * fmax(problem.detail, 1);
+    return 0.285 * pow(fmax(problem.detail, 1), 0.64) / cbrt(problem.kernel_energy) *
+           thinness(problem);
 }
 
 /* Another potential gets the sigma_x at which it pulls as hard on a typical edge. */
 static double matching_sigma_x(const besag_context *context, const besag_restore_options *options,
-                               double sigma_x) {
+                               circumstances problem) {
+    const double sigma_x = usual_sigma_x(problem);
     besag_restore_options usual = {.prior = BESAG_PRIOR_QGGMRF, .p = NAN, .q = NAN, .T = NAN};
     restore_default_shape(&usual);
+    usual.T *= pow(thinness(problem), -2);
     const potential reference = restore_potential(&usual, sigma_x);
     const double edge = sigma_x, wanted = potential_weight(context, &reference, edge);
     double scale = sigma_x;
@@ -47,8 +68,7 @@ static double matching_sigma_x(const besag_context *context, const besag_restore
 /* On large differences the prior goes as sigma_x^-p. */
 double prior_sigma_x(const besag_context *context, const besag_restore_options *options,
                      circumstances problem, double given) {
-    const double sigma_x =
-        isnan(given) ? matching_sigma_x(context, options, usual_sigma_x(problem)) : given;
+    const double sigma_x = isnan(given) ? matching_sigma_x(context, options, problem) : given;
     return sigma_x * pow(options->strength, -1 / restore_potential(options, 1).p);
 }
 
@@ -144,20 +164,23 @@ static void denoise_field(void *user, void *field, double sigma) {
 static plug_goal plug_goal_for(chosen_prior *self, const data_term *fit) {
     const circumstances problem = self->tuning.problems[0];
     const double sigma = problem.filling ? 3 : pow(problem.kernel_energy, -0.25);
-    const double weight = problem.filling ? 0.1 : pow(problem.kernel_energy, 0.7);
+    const double weight = problem.filling ? 0.1 : pow(problem.kernel_energy, 0.9);
     return (plug_goal){denoise_field, self, sigma * sqrt(self->options->strength),
                        weight,        fit,  self->options->outer};
 }
 
-besag_status prior_solve(chosen_prior *self, const data_term *fit, bool from_x, int64_t patience,
-                         solver_history *history) {
+besag_status prior_solve(chosen_prior *self, solve_manner how, solver_history *history) {
+    const data_term *fit = how.fit;
     if (!self->R) {
         const plug_goal goal = plug_goal_for(self, fit);
         return plug_solve(&self->plug, &goal, history);
     }
     const besag_restore_options *options = self->options;
-    const bool capped = options->prior == BESAG_PRIOR_LEARNED && options->gap >= LEARNED_GAP;
-    const fast_goal goal = {self->R, fit, options->gap, capped ? patience * LEARNED_ITERATIONS : 0};
-    (from_x ? fast_start_from_x : fast_start)(self->solver, &goal);
+    const int64_t most = options->prior == BESAG_PRIOR_LEARNED ? how.patience * LEARNED_ITERATIONS
+                         : fit && fit->model.poisson           ? POISSON_ITERATIONS
+                                                               : 0;
+    const fast_goal goal = {self->R, fit, options->gap * how.share,
+                            options->gap >= ROUGH_GAP ? most : 0};
+    (how.from_x ? fast_start_from_x : fast_start)(self->solver, &goal);
     return fast_solve(self->solver, &goal, history);
 }

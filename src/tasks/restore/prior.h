@@ -20,10 +20,15 @@ typedef struct prior_tuning {
 
 /* Makes the choice for a picture of this size, if the options left it open, and fills in the gap.
  */
-void prior_choose(besag_restore_options *options, extent size);
+void prior_choose(besag_restore_options *options, extent size, double kernel_energy);
 
 static inline bool prior_is_pairwise(const besag_restore_options *options) {
     return options->prior == BESAG_PRIOR_QGGMRF || options->prior == BESAG_PRIOR_GAUSSIAN;
+}
+
+static inline bool prior_needs_sigma_x(const besag_restore_options *options) {
+    return prior_is_pairwise(options) && isnan(options->sigma_x) &&
+           options->sigma_x_per_channel.count == 0;
 }
 
 /* A pairwise prior's sigma_x over the noise: `given`, or else one that suits the problem. Either
@@ -63,7 +68,12 @@ static inline bool prior_needs_start(const chosen_prior *self) {
     return !self->R;
 }
 
-/* From the y in the solver's data, and from its x if `from_x`. `fit` may be NULL. `patience`
- * multiplies the iterations that the learned prior may take. */
-besag_status prior_solve(chosen_prior *self, const data_term *fit, bool from_x, int64_t patience,
-                         solver_history *history);
+typedef struct solve_manner {
+    const data_term *fit; /* NULL for plain least squares */
+    bool from_x;          /* start from the solver's x, and not from the Wiener estimate */
+    int64_t patience;     /* multiplies the iterations that the learned prior may take */
+    double share;         /* of the cost, that the options' gap is measured against */
+} solve_manner;
+
+/* Takes y from the solver's data. */
+besag_status prior_solve(chosen_prior *self, solve_manner how, solver_history *history);

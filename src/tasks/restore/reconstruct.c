@@ -16,8 +16,7 @@
 enum { ROUGH_ITERATIONS = 20, PATIENCE = 10 };
 
 /* Curvatures, as multiples of the mean of A'A's diagonal. */
-#define ROUGH_STIFFNESS 0.3
-#define WALL 3
+static const double ROUGH_STIFFNESS = 0.3, WALL = 3;
 
 typedef struct reconstruction {
     besag_restore_options options;
@@ -186,7 +185,7 @@ static besag_status solve(reconstruction *self, const besag_operator *measure, a
     TRY(prior_attach(&R, &self->solver));
     field_load(space, self->solver.x, place, A->domain, &picture);
     load_data(self, flat);
-    TRY(prior_solve(&R, NULL, true, PATIENCE, &history));
+    TRY(prior_solve(&R, (solve_manner){NULL, true, PATIENCE, 1}, &history));
     tally_add(sums, memory, options, &history);
 
     field_store(space, self->solver.x, place, &picture);
@@ -250,7 +249,7 @@ static besag_status reconstruct(arena *memory, reconstruction *self, const besag
         self->tuning.spacing[axis] =
             spacing.count ? spacing.values[max64(axis - DIMENSIONS + spacing.count, 0)] : 1;
     options->spacing.values = arena_copy(memory, spacing.values, spacing.count, sizeof(double));
-    prior_choose(options, self->target.size);
+    prior_choose(options, self->target.size, 1);
 
     /* The user's functions run on the host in double precision, and so does the rest. */
     self->space = backend_on_cpu(context, BESAG_FLOAT64);

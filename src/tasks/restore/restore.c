@@ -5,15 +5,14 @@
 
 #include "base/integers.h"
 #include "base/random.h"
+#include "tasks/restore/light.h"
 #include "tasks/restore/report.h"
 #include "tasks/restore/tiles.h"
 #include "tasks/restore/unknown_blur.h"
 #include "tasks/restore/workshop.h"
 
 /* How far a tile's edge is felt, in pixels: past a few kernels' lengths, and across a gap. */
-#define PRIOR_REACH (int64_t)16
-#define KERNEL_REACHES 2
-enum { GAP_REACH = 48 };
+enum { PRIOR_REACH = 16, KERNEL_REACHES = 2, GAP_REACH = 48 };
 
 /* The learned prior is slow enough for tiles of this many samples to pay for their overlap. They
  * stay nearer the cache, and keep the wait after a cancel short. */
@@ -76,6 +75,14 @@ static tiling choose_tiles(workshop *shop, extent size, extent margin) {
     return tiles;
 }
 
+/* With gaps or clipping, the observation's own total is not known. */
+static bool keeps_light(const workshop *shop) {
+    const sensor *camera = &shop->camera;
+    return camera->model.poisson && !shop->plan->options.free_total &&
+           shop->plan->task != TASK_UNCERTAINTY && !camera->has_gaps &&
+           isinf(camera->model.highest);
+}
+
 static besag_status restore_frames(restoration *job, workshop *shop, int64_t group) {
     const restore_plan *plan = &job->plan;
     besag_restore_report *report = &job->outcome.report;
@@ -89,14 +96,16 @@ static besag_status restore_frames(restoration *job, workshop *shop, int64_t gro
         const volume observed = plan_observed(plan, group, i / count);
         const volume whole_result = plan_volume(plan, &job->target, group, i / count);
         const tile where = tiling_at(&tiles, i % count);
-        const volume result = volume_part(&whole_result, where.origin, shop->A.observed);
-        piece part = {volume_part(&observed, where.origin, shop->A.observed), where.core,
+        const volume result = volume_part(&whole_result, where.origin, shop->setup.observed);
+        piece part = {volume_part(&observed, where.origin, shop->setup.observed), where.core,
                       volume_part(&result, where.core, where.core_size),
                       random_key(plan->options.seed, group * pieces + i)};
         const double share = 1 / (double)(pieces * plan_groups(plan));
         progress_stage(job->memory->context, share * (double)(group * pieces + i), share);
         TRY(workshop_restore(shop, &part));
         report->saturated += part.saturated;
+        if (i % count == count - 1 && keeps_light(shop) && report->saturated == 0)
+            keep_total_light(job->memory->context, &observed, &whole_result, shop->camera.floor);
         tally_add(&job->outcome, job->memory, &plan->options, &part.history);
     }
     return job->memory->status;
@@ -134,18 +143,6 @@ static void copy_alpha(const restoration *job) {
     image_copy_alpha(job->memory->context, &job->target, &source, (extent){{0}});
 }
 
-/* In the order of the image's own axes. */
-static besag_reals overlap_of(const restoration *job) {
-    const image *source = &job->plan.source;
-    double overlap[DIMENSIONS];
-    int count = 0;
-    for (int own = 0; own < source->array.rank; own++)
-        for (int axis = 0; axis < DIMENSIONS; axis++)
-            if (source->space[axis] == own)
-                overlap[count++] = (double)job->margin.n[axis];
-    return (besag_reals){count, arena_copy(job->memory, overlap, count, sizeof *overlap)};
-}
-
 typedef struct arguments {
     restore_task task;
     const besag_table *table;
@@ -167,7 +164,10 @@ static besag_status run(arena *memory, const arguments *given) {
         TRY(unknown_blur_find(memory, given->pixels, plan, &job.outcome.report, &estimated));
     TRY(plan_make(memory, given->pixels, blind ? &estimated : given->kernel, given->mask, plan));
     job.margin = margin_for(plan);
-    job.outcome.report.overlap = overlap_of(&job);
+    const int64_t *margin = job.margin.n;
+    job.outcome.report.overlap = plan_by_own_axes(
+        memory, plan,
+        (double[]){(double)margin[AXIS_Z], (double)margin[AXIS_Y], (double)margin[AXIS_X]});
     if (given->result) {
         TRY(image_open_result(context, given->result, &plan->source, plan->source.size,
                               &job.target));

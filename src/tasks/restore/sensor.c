@@ -11,7 +11,7 @@ static const double SAME_NOISE = 1.2;
 static const double NEARLY_CLIPPED = 0.005;
 
 /* In linear light, the noise is stated at this sRGB value. */
-#define MIDDLE_GREY 0.45
+static const float MIDDLE_GREY = 0.5F;
 
 /* Single precision resolves a residual to about 1e-7 of the range, and the cost to 1e-7. */
 static bool needs_double(const besag_restore_options *options, double span, double sigma_x) {
@@ -93,8 +93,8 @@ sensor sensor_for(const restore_plan *plan, int64_t group) {
     if (options->linear_light && white > 0 && span > 0) {
         self.white = white;
         self.has_weights = true;
-        self.tuning.scale = (units){srgb_to_light((float)MIDDLE_GREY),
-                                    noise / white * srgb_slope((float)MIDDLE_GREY)};
+        self.tuning.scale =
+            (units){srgb_to_light(MIDDLE_GREY), noise / white * srgb_slope(MIDDLE_GREY)};
     }
     if (options->noise_model == BESAG_NOISE_POISSON)
         count_photons(options, group, &self);
@@ -120,18 +120,16 @@ besag_status sensor_read(const sensor *self, besag_context *context, const volum
     return BESAG_OK;
 }
 
-/* Noise that is even in sRGB grows with the light. So does detail, which the prior does not know,
- * and the weights go only half way. */
+/* Noise that is even in sRGB has a variance that grows about as the light does, above a toe. */
 void sensor_weigh(const sensor *self, float *values, extent size) {
     const int64_t plane = size.n[AXIS_Y] * size.n[AXIS_X];
     const units scale = self->tuning.scale;
-    const float usual = srgb_to_light((float)MIDDLE_GREY), power = 0.55, toe = 0.02;
+    const float usual = srgb_to_light(MIDDLE_GREY), toe = 0.02F;
     for (int64_t z = 0; z < size.n[AXIS_Z]; z++, values += plane) {
         const float weight = (float)self->weights[self->tuning.colour ? z : 0];
         for (int64_t i = 0; i < plane; i++) {
             const float light = fmaxf((float)(values[i] * scale.unit + scale.offset), 0);
-            values[i] =
-                self->white > 0 ? weight * powf((usual + toe) / (light + toe), power) : weight;
+            values[i] = self->white > 0 ? weight * (usual + toe) / (light + toe) : weight;
         }
     }
 }
@@ -140,7 +138,7 @@ units sensor_finish(const sensor *self, float *values, int64_t count) {
     const units scale = self->tuning.scale;
     if (self->white > 0) {
         for (int64_t i = 0; i < count; i++)
-            values[i] = srgb_from_light((float)(values[i] * scale.unit + scale.offset));
+            values[i] = srgb_from_light(fmaxf((float)(values[i] * scale.unit + scale.offset), 0));
         return (units){0, self->white};
     }
     if (!self->model.poisson)

@@ -10,7 +10,7 @@ typedef struct sensor {
     likelihood model;
     double weights[COLOURS]; /* of each plane's samples */
     double white;            /* the user's value of a light of one; 0 unless in linear light */
-    double floor;            /* for photon counts, the least value of the result */
+    double floor;            /* for photon counts and linear light, the least value of the result */
     bool has_gaps, has_weights;
     bool is_plain; /* the data term is least squares on the user's own values */
 } sensor;

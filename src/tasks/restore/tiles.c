@@ -2,6 +2,8 @@
 
 #include "base/integers.h"
 
+enum { SMALLEST_CORE = 4 };
+
 tiling tiling_whole(extent size, extent margin) {
     return (tiling){size, margin, {{1, 1, 1}}};
 }
@@ -25,7 +27,7 @@ bool tiling_refine(tiling *self, double least_core) {
         const double margin = (double)self->margin.n[axis];
         const double core =
             margin > 0 ? (double)tile_length(self, axis, self->counts.n[axis] + 1) / margin - 2 : 0;
-        if (core > least_core) {
+        if (core > least_core && core * margin >= SMALLEST_CORE) {
             least_core = core;
             best = axis;
         }

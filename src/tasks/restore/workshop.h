@@ -2,6 +2,7 @@
 #pragma once
 
 #include "continuous/operators/blur.h"
+#include "continuous/operators/gaps.h"
 #include "continuous/solvers/mm.h"
 #include "tasks/restore/sensor.h"
 
@@ -11,13 +12,15 @@ typedef struct workshop {
     sensor camera;
     backend space;
     blur_setup setup;
-    blur_operator A;
+    linear_operator *A; /* one of the next two */
+    blur_operator blur;
+    gap_operator gaps;
     chosen_prior prior;
     fast_solver fast;
     data_term fit;
     mm_solver mm;
     double *mm_energies;
-    float *values; /* on the host, as large as x; NULL for plain data */
+    float *values; /* on the host, one for each pixel of a tile; NULL for plain data */
 } workshop;
 
 /* Allocates nothing large yet. Close its back end whatever happens next. */
