@@ -1,0 +1,166 @@
+"""Restores Dask arrays lazily, chunk by chunk, on any scheduler.
+
+The estimates are made once, from boxes spread over the whole array, and each chunk is restored
+with a margin from its neighbours, so the chunks leave no seams."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, Unpack
+
+import dask.array as da
+import numpy as np
+from dask import delayed
+from dask.graph_manipulation import clone
+from numpy.typing import ArrayLike, NDArray
+
+from ._arrays import real_array, view
+from ._context import Context
+from ._restoration import Restoration, RestorationReport
+from ._restore import DEBLUR, DENOISE, DeblurOptions, DenoiseOptions, restore, result_dtype
+
+__all__ = ["deblur", "denoise"]
+
+_TASKS = {task.name: task for task in (DEBLUR, DENOISE)}
+_SURVEYED_WHOLE = 1 << 22  # samples
+_BOXES, _BOX = 64, {"t": 1, "z": 8, "y": 96, "x": 96}
+_LARGE_BOX = _BOX | {"y": 2048, "x": 2048}
+_LARGEST_ESTIMATE = 121  # pixels on a side of an estimated kernel
+_STEPS = {"t": 0.6180339887, "z": 0.5497004779, "y": 0.6710436067, "x": 0.8191725134}
+_JPEG_CELL = 8
+
+
+def _survey(
+    task: Restoration, pixels: NDArray[Any], kernels: Sequence[Any], options: Mapping[str, Any]
+) -> RestorationReport:
+    inputs = [view("image", pixels), *(k if k is None else view("kernel", k) for k in kernels)]
+    with Context(options) as context:
+        report = task.run(context, inputs, None, wants_report=True)
+    assert report is not None
+    return report
+
+
+def _boxes(array: Any, axes: str, blind: bool) -> list[Any]:
+    """Evenly spread boxes that hold every channel, or to find a blur one large one in the middle.
+    They keep JPEG's cells in line."""
+
+    def span(index: int, letter: str, length: int) -> slice:
+        size = min((_LARGE_BOX if blind else _BOX).get(letter, length), length)
+        start = int((0.5 + index * _STEPS.get(letter, 0)) % 1 * (length - size + 1))
+        start -= start % _JPEG_CELL if letter in "yx" else 0
+        return slice(start, start + size)
+
+    if array.size <= _SURVEYED_WHOLE:
+        return [array]
+    return [
+        array[tuple(span(index, *axis) for axis in zip(axes, array.shape, strict=True))]
+        for index in range(1 if blind else _BOXES)
+    ]
+
+
+def _estimate(
+    name: str,
+    boxes: Sequence[NDArray[Any]],
+    kernels: Sequence[Any],
+    options: Mapping[str, Any],
+    saw_all: bool,
+) -> tuple[Sequence[Any], dict[str, Any]]:
+    """The kernels and the settings. The boxes are surveyed as the frames of one image."""
+    axes = options["axes"]
+    frames = [
+        frame
+        for box in boxes
+        for frame in (np.moveaxis(box, axes.index("t"), 0) if "t" in axes else [box])
+        if not np.isnan(frame).all()
+    ]
+    if not frames:
+        raise ValueError("array has no known pixel where it was surveyed; restore a part that has")
+    as_frames = {**options, "axes": "t" + axes.replace("t", "")}
+    report = _survey(_TASKS[name], np.stack(frames), kernels, as_frames)
+    settings = {**options, **report.settings, "axes": axes}
+    if settings.get("saturation") == math.inf and not saw_all:
+        settings["saturation"] = options.get("saturation")  # a chunk may find a lamp of its own
+    return kernels if report.kernel is None else [report.kernel], settings
+
+
+def _restore_chunk(
+    chunk: NDArray[Any], task: str, estimates: tuple[Sequence[Any], Mapping[str, Any]]
+) -> NDArray[Any]:
+    """A frame with nothing known in this chunk stays NaN."""
+    kernels, settings = estimates
+    result = np.empty(chunk.shape, result_dtype(_TASKS[task], chunk.dtype, settings))
+    axes, views = settings["axes"], [view("kernel", kernel) for kernel in kernels]
+    frames = (np.moveaxis(a, axes.index("t"), 0) if "t" in axes else [a] for a in (chunk, result))
+    options = {**settings, "axes": axes.replace("t", "")}
+    for frame, target in zip(*frames, strict=True):
+        known = not np.isnan(frame).all()
+        target[...] = restore(_TASKS[task], frame, views, options, False) if known else frame
+    return result
+
+
+def _lazily(
+    task: Restoration, source: Any, kernels: Sequence[Any], given: Mapping[str, Any]
+) -> Any:
+    array = da.asarray(source)
+    if any(math.isnan(length) for length in array.shape):
+        raise ValueError("array has chunks of unknown size; call compute_chunk_sizes() first")
+    if given.get("progress"):
+        raise ValueError("progress belongs to the scheduler; use Dask's ProgressBar")
+    options = {"threads": 1, **given}
+
+    # A blank corner has the array's axes, so it finds any fault in the arguments, and the overlap.
+    corner = real_array("array", np.zeros([min(n, 9) for n in array.shape], array.dtype))
+    axes = _survey(DENOISE, corner, (), {"axes": options.get("axes")}).settings["axes"]
+    shape = [
+        min(n, 9) if letter in _BOX else n for letter, n in zip(axes, array.shape, strict=True)
+    ]
+    options["axes"] = axes
+    blind = any(kernel is None for kernel in kernels)
+    widest = [np.ones((_LARGEST_ESTIMATE,) * 2)] if blind else kernels
+    overlap = iter(_survey(task, np.zeros(shape), widest, options).overlap or ())
+    margins = [int(next(overlap)) if letter in "zyx" else 0 for letter in axes]
+
+    joined = array.rechunk({axis: -1 for axis, letter in enumerate(axes) if letter in "cs"})
+    depth = {
+        axis: min(margin, array.shape[axis]) * (joined.numblocks[axis] > 1)
+        for axis, margin in enumerate(margins)
+    }
+    if any(depth.values()):  # a chunk neither wraps around nor keeps its light to itself
+        options |= {"free_total": True} | ({"boundary": "unknown"} if kernels else {})
+
+    # The survey reads its chunks for itself, or they would all wait in memory for it to end.
+    boxes = _boxes(clone(array), axes, blind)
+    estimates = delayed(_estimate)(
+        task.name, boxes, kernels, delayed(options, traverse=False), boxes[0].size == array.size
+    )
+    dtype = result_dtype(task, array.dtype, options)
+    restored = da.map_overlap(
+        _restore_chunk,
+        joined,
+        depth=depth,
+        boundary="none",
+        meta=np.empty((0,) * array.ndim, dtype),
+        dtype=dtype,
+        task=task.name,
+        estimates=estimates,
+    )
+    return restored.rechunk(array.chunks)
+
+
+def deblur(array: Any, kernel: ArrayLike | None = None, **options: Unpack[DeblurOptions]) -> Any:
+    """`besag.deblur` for a Dask array, or anything that Dask can wrap, such as a Zarr array.
+
+    Returns:
+        A Dask array with the same chunks. Nothing is read until it is computed.
+    """
+    return _lazily(
+        DEBLUR, array, [None if kernel is None else real_array("kernel", kernel)], options
+    )
+
+
+def denoise(array: Any, **options: Unpack[DenoiseOptions]) -> Any:
+    """`besag.denoise` for a Dask array, or anything that Dask can wrap, such as a Zarr array.
+
+    Returns:
+        A Dask array with the same chunks. Nothing is read until it is computed.
+    """
+    return _lazily(DENOISE, array, (), options)
