@@ -19,7 +19,7 @@
 enum {
     MOST_LEVELS = 16,
     SETTLED_LEVELS = 3, /* the finest ones */
-    LARGEST_RADIUS = 60,
+    LARGEST_RADIUS = 80,
     SIDES_A_RADIUS = 9, /* a smaller picture says too little of a kernel */
     FIRST_RADIUS = 3,
     ROOM_TO_GROW = 4,
@@ -39,7 +39,7 @@ typedef struct phase {
 } phase;
 
 static const phase SEARCH = {
-    .updates = 6,
+    .updates = 9,
     .first_noise = 0.28,
     .last_noise = 0.1,
     .real_noise = 1,
@@ -47,8 +47,8 @@ static const phase SEARCH = {
                 .floor = 0.005,
                 .softness = 0,
                 .first_variance = 4,
-                .warm_ups = 4,
-                .steps = 4,
+                .warm_ups = 5,
+                .steps = 5,
                 .level = 0.7,
                 .trust = 2,
                 .knee = 0.95,
@@ -60,7 +60,7 @@ static const phase SEARCH = {
 };
 
 static const phase SETTLE = {
-    .updates = 6,
+    .updates = 9,
     .first_noise = 0.043,
     .last_noise = 0.035,
     .real_noise = 0.67,
@@ -75,7 +75,7 @@ static const phase SETTLE = {
                 .knee = 0.2,
                 .base = 0,
                 .least_curvature = 0.05},
-    .kernel = {.smoothness = 0.0025, .sparsity = 0.2, .faint = 0.004, .momentum = 0},
+    .kernel = {.smoothness = 0.0025, .breadth = 8, .sparsity = 0.2, .faint = 0.004, .momentum = 0},
     .support = 0.01,
     .faint = 0.0045,
     .little = 0.015,

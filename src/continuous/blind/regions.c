@@ -4,7 +4,7 @@
 
 #include "base/integers.h"
 
-enum { SMALLEST_REGION = 224, RADII_A_SIDE = 10, CELLS_ON_A_SIDE = 4, SAMPLES_ON_A_SIDE = 16 };
+enum { SMALLEST_REGION = 224, RADII_A_SIDE = 8, CELLS_ON_A_SIDE = 4, SAMPLES_ON_A_SIDE = 16 };
 
 /* Sums over a cell of the gradient's outer product, over its length. */
 typedef struct cell {
