@@ -88,7 +88,9 @@ besag_status kernel_system_solve(kernel_system *self, watch *guard, const kernel
     double squares = 0;
     for (int i = 0; i < taps_count(kernel); i++)
         squares += kernel->values[i] * kernel->values[i];
-    add_smoothness(self, kernel, (float)(prior->smoothness * curvature + prior->breadth * noise / (squares * squares)));
+    add_smoothness(
+        self, kernel,
+        (float)(prior->smoothness * curvature + prior->breadth * noise / (squares * squares)));
     add_sparsity(self, kernel, (float)(prior->sparsity * sqrt(curvature * noise)),
                  (float)(prior->faint * sqrt(squares)));
     memcpy(self->before.values, kernel->values, taps_bytes(kernel));

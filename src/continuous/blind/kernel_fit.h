@@ -20,7 +20,7 @@ void kernel_system_confine(kernel_system *self, const taps *kernel, double faint
 
 typedef struct kernel_prior {
     double smoothness; /* as a share of the curvature */
-    double breadth; /* more of it for a broad kernel, whose faint taps would follow the noise */
+    double breadth;    /* more of it for a broad kernel, whose faint taps would follow the noise */
     double sparsity;   /* what a tap in the dark must gain to appear, in standard errors */
     double faint;      /* where a neighbourhood is this bright, over the kernel's norm, half that */
     double momentum;
