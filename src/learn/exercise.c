@@ -118,7 +118,7 @@ static besag_status set_up(exercise *self, uint64_t key) {
     self->A = self->problem.filling ? &self->gaps.base : &self->blur.base;
     self->elements = grid_elements(&self->A->layout);
     self->pixels = (double)extent_count(size);
-    self->R = experts_new(space, self->A->layout, size, false);
+    self->R = experts_new(space, self->A->layout, size, false, NULL);
     self->solver = fast_solver_new(self->A);
     self->truth = space->call->allocate(space, self->elements);
     self->seen = space->call->allocate(space, self->elements);

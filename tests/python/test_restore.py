@@ -153,6 +153,12 @@ def test_zeros_and_negative_counts_give_no_nan(counts):
     assert result.min() >= 0
 
 
+def test_the_learned_prior_ties_a_volumes_planes_together():
+    box, scene = np.ones((5, 3, 3)), blobs((20, 45, 38))  # the box hides some depths altogether
+    observed, truth = besag.blur(scene, box, noise=0.02), inside(scene, box)
+    assert psnr(besag.deblur(observed, box, prior="learned"), truth) > psnr(observed, truth) + 2
+
+
 def test_a_kernel_may_be_deeper_than_the_stack():
     deep = np.einsum(
         "i,j,k", *(signal.windows.gaussian(n, w) for n, w in ((15, 2), (5, 1), (5, 1)))

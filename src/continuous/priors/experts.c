@@ -12,26 +12,34 @@ static prior_value gradient(const prior *base, const void *x, const void *along,
     const experts_prior *self = (const experts_prior *)base;
     backend *space = self->space;
     const int64_t n = grid_elements(&self->field.layout);
-    space->call->clear(space, result, n);
+    double energy = 0;
+    if (self->partner)
+        energy = self->partner->gradient(self->partner, x, NULL, result).energy;
+    else
+        space->call->clear(space, result, n);
     const totals sums = space->call->experts_gradient(space, &self->field, x, result);
     const double share = sums.sum[1] / self->trace_at_zero;
-    return (prior_value){.energy = sums.sum[0],
+    return (prior_value){.energy = energy + sums.sum[0],
                          .stiffness = share > 0 ? STIFFNESS_PER_WEIGHT * share : USUAL_STIFFNESS,
                          .slope = along ? space->call->dots(space, result, along, n).sum[1] : 0};
 }
 
 static totals curvature(const prior *base, const curvature_query *query) {
     const experts_prior *self = (const experts_prior *)base;
-    return self->space->call->experts_curvature(self->space, &self->field, query);
+    totals sums = self->space->call->experts_curvature(self->space, &self->field, query);
+    const totals more = self->partner ? self->partner->curvature(self->partner, query) : (totals){{0}};
+    for (int i = 0; i < 3; i++)
+        sums.sum[i] += more.sum[i];
+    return sums;
 }
 
-experts_prior experts_new(backend *space, grid layout, extent window, bool colour) {
+experts_prior experts_new(backend *space, grid layout, extent window, bool colour, const prior *partner) {
     stencil hessian = {
-        .size = {{colour ? COLOURS : 1, 2 * HESSIAN_REACH + 1, 2 * HESSIAN_REACH + 1}},
-        .centre = {{0, HESSIAN_REACH, HESSIAN_REACH}}};
+        .size = {{colour || partner ? 3 : 1, 2 * HESSIAN_REACH + 1, 2 * HESSIAN_REACH + 1}},
+        .centre = {{partner ? 1 : 0, HESSIAN_REACH, HESSIAN_REACH}}};
     hessian.weights = arena_take(&space->memory, extent_count(hessian.size), sizeof(double));
     return (experts_prior){.base = {hessian, USUAL_STIFFNESS, gradient, curvature},
-                           .space = space,
+                           .space = space, .partner = partner,
                            .field = {.layout = layout, .window = window, .colour = colour}};
 }
 
@@ -68,17 +76,26 @@ static void add_hessian(const stencil *hessian, int64_t plane, const expert_bank
     }
 }
 
+/* A pairwise stencil, at the stiffness that it usually has beside the experts'. */
+static void add_partner(const stencil *hessian, const prior *partner) {
+    for (int i = 0; i < 27; i++)
+        *stencil_at(hessian, i / 9, HESSIAN_REACH + i / 3 % 3 - 1, HESSIAN_REACH + i % 3 - 1) += partner->usual_stiffness / USUAL_STIFFNESS * partner->hessian.weights[i];
+}
+
 /* For colour the Hessian is circulant across the planes: brightness is their mean, and the
  * differences are what is left. So the Fourier transform along z separates them. */
 void experts_update(experts_prior *self) {
     const stencil *hessian = &self->base.hessian;
     const bool colour = self->field.colour;
     memset(hessian->weights, 0, (size_t)extent_count(hessian->size) * sizeof(double));
-    for (int64_t plane = 0; plane < hessian->size.n[AXIS_Z]; plane++) {
+    const int64_t middle = hessian->centre.n[AXIS_Z];
+    for (int64_t plane = middle; plane < (colour ? COLOURS : middle + 1); plane++) {
         add_hessian(hessian, plane, &self->field.banks[0], colour ? 1.0 / COLOURS : 1);
         if (colour)
             add_hessian(hessian, plane, &self->field.banks[1], (plane == 0) - 1.0 / COLOURS);
     }
-    self->trace_at_zero = *stencil_at(hessian, 0, HESSIAN_REACH, HESSIAN_REACH) *
+    self->trace_at_zero = *stencil_at(hessian, middle, HESSIAN_REACH, HESSIAN_REACH) *
                           (double)extent_count(self->field.window);
+    if (self->partner)
+        add_partner(hessian, self->partner);
 }

@@ -76,15 +76,32 @@ int prior_fields(const besag_restore_options *options) {
     return options->denoiser ? PLUG_FIELDS + 1 : 0;
 }
 
+static void open_pairwise(chosen_prior *self, const besag_restore_options *options, double sigma_x) {
+    const linear_operator *A = self->A;
+    const potential rho = restore_potential(options, sigma_x);
+    self->pairwise = pairwise_new(A->space, A->layout, A->domain, self->tuning.spacing, rho.p);
+    pairwise_set_potential(&self->pairwise, rho, sigma_x);
+    self->R = &self->pairwise.base;
+}
+
+/* The experts see one plane at a time, so in a volume they share the work with QGGMRF. */
 static besag_status open_learned(chosen_prior *self) {
     const linear_operator *A = self->A;
+    const bool is_volume = A->domain.n[AXIS_Z] > 1 && !self->tuning.colour;
+    const double strength = self->options->strength / (is_volume ? 2 : 1);
+    if (is_volume) {
+        besag_restore_options half = {.prior = BESAG_PRIOR_QGGMRF, .strength = strength, .sigma_x = NAN, .p = NAN, .q = NAN, .T = NAN};
+        circumstances problem = self->tuning.problems[0];
+        problem.is_volume = true;
+        prior_choose(&half, A->domain, problem.kernel_energy);
+        open_pairwise(self, &half, prior_sigma_x(A->space->context, &half, problem, NAN));
+    }
     learned_model model;
     TRY(learned_read(A->space->context, self->options->trained, "prior", &model));
-    self->experts = experts_new(A->space, A->layout, A->domain, self->tuning.colour);
+    self->experts = experts_new(A->space, A->layout, A->domain, self->tuning.colour, self->R);
     TRY(A->space->memory.status);
     for (int i = 0; i < 1 + self->tuning.colour; i++)
-        self->experts.field.banks[i] =
-            learned_bank(&model, self->tuning.problems[i], self->options->strength);
+        self->experts.field.banks[i] = learned_bank(&model, self->tuning.problems[i], strength);
     experts_update(&self->experts);
     self->R = &self->experts.base;
     return BESAG_OK;
@@ -97,12 +114,8 @@ besag_status prior_open(chosen_prior *self, const besag_restore_options *options
     TRY(space->memory.status);
     if (options->prior == BESAG_PRIOR_LEARNED)
         return open_learned(self);
-    if (prior_is_pairwise(options)) {
-        const potential rho = restore_potential(options, tuning->sigma_x);
-        self->pairwise = pairwise_new(space, A->layout, A->domain, tuning->spacing, rho.p);
-        pairwise_set_potential(&self->pairwise, rho, tuning->sigma_x);
-        self->R = &self->pairwise.base;
-    }
+    if (prior_is_pairwise(options))
+        open_pairwise(self, options, tuning->sigma_x);
     return space->memory.status;
 }
 
