@@ -5,7 +5,7 @@ import itertools
 import besag
 import numpy as np
 import page
-import pictures
+import scenes
 from peers import labelling as peers
 from scipy import spatial
 
@@ -35,7 +35,7 @@ def contrast(first, second, strength):
 
 
 def on_grid(picture, shape, labels, strength, offsets=FOUR):
-    colours = np.float32(pictures.resized(picture, *shape))
+    colours = np.float32(scenes.resized(picture, *shape))
     weights = {k: contrast(*(colours[end] for end in peers.ends(k)), strength) for k in offsets}
     return colour_costs(colours, labels), table(labels, 2), weights
 
@@ -50,7 +50,7 @@ def graphs(picture, count):
     """Three kinds of graph of about this many nodes on the picture, as colours and pairs."""
     from skimage import segmentation
 
-    colours = np.float32(pictures.resized(picture, 1000, 1480))
+    colours = np.float32(scenes.resized(picture, 1000, 1480))
     cells = segmentation.slic(np.uint8(colours), count, max_num_iter=3, start_label=0)
     sums = [np.bincount(cells.ravel(), colours[..., channel].ravel()) for channel in range(3)]
     sides = (np.stack([cells[end].ravel() for end in peers.ends(k)], 1) for k in FOUR)
@@ -181,7 +181,7 @@ def strokes(bench, picture):
 
 
 def measure(bench):
-    picture, name = pictures.photograph(bench)
+    picture, name = scenes.photograph(bench)
     yield page.paragraph(
         f"""Each problem labels the colours of {name}, seen through noise, with weights that fall
         across edges. Grids are {USUAL[0]} x {USUAL[1]}. Building the model or graph is timed.

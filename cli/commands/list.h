@@ -11,6 +11,8 @@
     X(uncertainty) \
     X(upscale) \
     X(intrinsic) \
+    X(stereo) \
+    X(flow) \
     X(blur) \
     X(kernel) \
     X(estimate_kernel) \

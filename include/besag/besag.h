@@ -14,5 +14,6 @@
 #include <besag/trained.h>
 #include <besag/uai.h>
 #include <besag/upscale.h>
+#include <besag/vision.h>
 
 #endif

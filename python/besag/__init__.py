@@ -27,6 +27,7 @@ from ._restore import (
 from ._trained import Trained, TrainPriorOptions, load, train_prior
 from ._uai import read_result, write_evidence
 from ._upscale import TrainPatchesOptions, UpscaleOptions, train_patches, upscale
+from ._vision import FlowOptions, StereoOptions, StereoReport, flow, stereo
 
 __all__ = [
     "BlurOptions",
@@ -37,6 +38,7 @@ __all__ = [
     "FitOptions",
     "FitReport",
     "Flow",
+    "FlowOptions",
     "Form",
     "GaussianMarginals",
     "InpaintOptions",
@@ -50,6 +52,8 @@ __all__ = [
     "RestorationReport",
     "SampleReport",
     "Solver",
+    "StereoOptions",
+    "StereoReport",
     "TrainPatchesOptions",
     "TrainPriorOptions",
     "TrainShadingOptions",
@@ -63,6 +67,7 @@ __all__ = [
     "estimate_kernel",
     "fit",
     "fit_grid",
+    "flow",
     "gaussian_marginals",
     "inpaint",
     "intrinsic",
@@ -78,6 +83,7 @@ __all__ = [
     "read_result",
     "reconstruct",
     "sample",
+    "stereo",
     "textbook",
     "train_patches",
     "train_prior",

@@ -207,6 +207,15 @@ INLINE bool vec_any(vec_bits bits) {
 
 /* The least lane. */
 INLINE element vec_least(vec value) {
+#if VEC_BYTES > 16 && ELEMENT_BYTES == 2
+    __m128i pieces[VEC_BYTES / 16];
+    memcpy(pieces, &value, sizeof pieces);
+    UNROLL
+    for (int i = 1; i < VEC_BYTES / 16; i++)
+        pieces[0] = _mm_min_epi16(pieces[0], pieces[i]);
+    const __m128i unsigned_lanes = _mm_xor_si128(pieces[0], _mm_set1_epi16(INT16_MIN));
+    return (element)(_mm_cvtsi128_si32(_mm_minpos_epu16(unsigned_lanes)) ^ INT16_MIN);
+#else
     element lanes[VEC_LANES];
     memcpy(lanes, &value, sizeof lanes);
     UNROLL
@@ -216,6 +225,26 @@ INLINE element vec_least(vec value) {
             lanes[i] = lanes[i] < lanes[i + half] ? lanes[i] : lanes[i + half];
     }
     return lanes[0];
+#endif
+}
+
+/* The sum of the absolute differences between two blocks of bytes, each of `rows` rows of 32. */
+INLINE int32_t bytes_distance(const uint8_t *a, const uint8_t *b, int64_t stride, int rows) {
+#if VEC_BYTES >= 32
+    __m256i sums = {0};
+    UNROLL
+    for (int row = 0; row < rows; row++, a += stride, b += stride)
+        sums += _mm256_sad_epu8(_mm256_loadu_si256((const void *)a),
+                                _mm256_loadu_si256((const void *)b));
+    const __m128i halves = _mm256_castsi256_si128(sums) + _mm256_extracti128_si256(sums, 1);
+    return (int32_t)(halves[0] + halves[1]);
+#else
+    int32_t sum = 0;
+    for (int row = 0; row < rows; row++, a += stride, b += stride)
+        for (int i = 0; i < 32; i++) /* compilers know this loop */
+            sum += __builtin_abs(a[i] - b[i]);
+    return sum;
+#endif
 }
 
 /* For two vectors that lie side by side, the one that starts this many lanes into the first, from 1
@@ -297,6 +326,18 @@ INLINE vec vec_sqrt(vec value) {
     for (int i = 0; i < VEC_LANES; i++)
         value[i] = (element)__builtin_sqrt(value[i]);
     return value;
+#endif
+}
+
+/* source[places[i]] in each lane i. */
+INLINE vec vec_gather(const element *source, vec_bits places) {
+#if VEC_BYTES == 64 && ELEMENT_BYTES == 4
+    return _mm512_i32gather_ps((__m512i)places, source, 4);
+#elif VEC_BYTES == 32 && ELEMENT_BYTES == 4
+    return _mm256_i32gather_ps(source, (__m256i)places, 4);
+#else
+#define LANE_GATHERED(lane, array) (array)[places[lane]]
+    return (vec){FOR_LANES(LANE_GATHERED, source)};
 #endif
 }
 

@@ -1,0 +1,149 @@
+/* Compiled for: f32 */
+#include "kernels/vision/filters.h"
+
+#include <math.h>
+
+#include "kernels/vision/pixels.h"
+
+enum { MOST_SAMPLES = (2 * MOST_REACH + 1) * (2 * MOST_REACH + 1) };
+
+typedef struct window {
+    int count;
+    int dy[MOST_SAMPLES], dx[MOST_SAMPLES];
+    float remoteness[MOST_SAMPLES];
+    vec weights[MOST_SAMPLES], values[MOST_SAMPLES];
+} window;
+
+static void open_window(const guided_job *job, window *self) {
+    self->count = 0;
+    for (int i = -job->reach; i <= job->reach; i++)
+        for (int j = -job->reach; j <= job->reach; j++) {
+            if (i * i + j * j > job->reach * (job->reach + 1))
+                continue;
+            self->dy[self->count] = i * job->step, self->dx[self->count] = j * job->step;
+            self->remoteness[self->count++] =
+                sqrtf((float)(i * i + j * j)) * (float)job->step / job->space_scale;
+        }
+}
+
+/* Returns the sum of the weights, which is never 0. */
+INLINE vec weigh(const guided_job *job, int64_t y, int64_t x, window *self) {
+    const colours own = colours_at(job->guide, y, x);
+    const float sharpness = 1 / job->colour_scale;
+    vec total = {0};
+    for (int i = 0; i < self->count; i++) {
+        const int64_t row = y + self->dy[i], column = x + self->dx[i];
+        vec weight =
+            vec_fade(colour_distance(own, colours_at(job->guide, row, column)) * sharpness +
+                     self->remoteness[i]);
+        if (job->trust.values)
+            weight *= pixels_at(job->trust, row, column);
+        total += self->weights[i] = weight + 1e-12F;
+    }
+    return total;
+}
+
+/* Bisects the range of the values until the tolerance, and takes the mean of those left in it. */
+INLINE vec median_of(const window *self, vec total, vec low, vec high, float tolerance) {
+    for (int round = 0; round < 24 && vec_any(high - low > tolerance); round++) {
+        const vec middle = 0.5F * (low + high);
+        vec below[4] = {{0}};
+        int i = 0;
+        for (; i + 4 <= self->count; i += 4) {
+            UNROLL
+            for (int k = 0; k < 4; k++)
+                below[k] += vec_keep(self->values[i + k] <= middle, self->weights[i + k]);
+        }
+        for (; i < self->count; i++)
+            below[0] += vec_keep(self->values[i] <= middle, self->weights[i]);
+        const vec_bits lower = 2 * (below[0] + below[1] + below[2] + below[3]) >= total;
+        const vec_bits open = high - low > tolerance;
+        high = vec_select(open & lower, middle, high);
+        low = vec_select(open & ~lower, middle, low);
+    }
+    vec sum = {0}, weight = vec_splat(1e-30F);
+    for (int i = 0; i < self->count; i++) {
+        const vec part =
+            vec_keep((self->values[i] >= low) & (self->values[i] <= high), self->weights[i]);
+        sum += part * (self->values[i] - low), weight += part;
+    }
+    return low + sum / weight;
+}
+
+static void median(const void *argument, int64_t y) {
+    const guided_job *job = argument;
+    window samples;
+    open_window(job, &samples);
+    for (int64_t x = 0; x < job->source->width; x += VEC_LANES) {
+        const vec total = weigh(job, y, x, &samples);
+        for (int c = 0; c < job->components; c++) {
+            vec low = vec_splat(INFINITY), high = -low;
+            for (int i = 0; i < samples.count; i++) {
+                const vec value = pixels_at(job->source[c], y + samples.dy[i], x + samples.dx[i]);
+                samples.values[i] = value, low = vec_min(low, value), high = vec_max(high, value);
+            }
+            pixels_store(job->target[c], y, x,
+                         median_of(&samples, total, low, high, job->tolerance));
+        }
+    }
+}
+
+static void flatten(const void *argument, int64_t y) {
+    const guided_job *job = argument;
+    const plane source = job->source[0];
+    window samples;
+    open_window(job, &samples);
+    for (int64_t x = 0; x < source.width; x += VEC_LANES) {
+        weigh(job, y, x, &samples);
+        const vec own = pixels_at(source, y, x);
+        vec n = {0}, u = {0}, v = {0}, uu = {0}, uv = {0}, vv = {0}, d = {0}, ud = {0}, vd = {0};
+        for (int i = 0; i < samples.count; i++) {
+            const float dx = (float)samples.dx[i], dy = (float)samples.dy[i];
+            const vec step = pixels_at(source, y + samples.dy[i], x + samples.dx[i]) - own;
+            const vec w = vec_keep(vec_abs(step) <= job->tolerance, samples.weights[i]);
+            const vec wx = w * dx, wy = w * dy;
+            n += w, u += wx, v += wy, uu += wx * dx, uv += wx * dy, vv += wy * dy;
+            d += w * step, ud += wx * step, vd += wy * step;
+        }
+        const vec scale = 1 / n;
+        u *= scale, v *= scale, d *= scale;
+        uu = uu * scale - u * u + 0.5F, vv = vv * scale - v * v + 0.5F, uv = uv * scale - u * v;
+        ud = ud * scale - u * d, vd = vd * scale - v * d;
+        const vec slopes =
+            (u * (vv * ud - uv * vd) + v * (uu * vd - uv * ud)) / (uu * vv - uv * uv);
+        pixels_store(job->target[0], y, x, own + d - slopes);
+    }
+}
+
+static void drop_unsupported(const void *argument, int64_t y) {
+    const support_job *job = argument;
+    for (int64_t x = 0; x < job->source.width; x += VEC_LANES) {
+        const vec own = pixels_at(job->source, y, x);
+        vec count = {0};
+        for (int i = -2; i <= 2; i++)
+            for (int j = -2; j <= 2; j++)
+                count += vec_keep(vec_abs(pixels_at(job->source, y + 2 * i, x + 2 * j) - own) <=
+                                      job->tolerance,
+                                  vec_splat(1));
+        pixels_store(job->target, y, x, vec_select(count >= job->fewest, own, vec_splat(NAN)));
+    }
+}
+
+static void shift_rows(const void *argument, int64_t y) {
+    const shift_job *job = argument;
+    const float *terms = job->terms, down = (float)y / (float)job->source.height - 0.5F;
+    for (int64_t x = 0; x < job->source.width; x += VEC_LANES) {
+        const vec across = (vec_lanes() + (float)x) / (float)job->source.width - 0.5F;
+        const vec wanted = terms[0] + terms[2] * down + (terms[1] + terms[3] * down) * across;
+        const vec shift = vec_min(vec_max(wanted, vec_splat(-MOST_SHIFT)), vec_splat(MOST_SHIFT));
+        vec sum = {0};
+        for (int i = -MOST_SHIFT - 1; i <= MOST_SHIFT + 1; i++) {
+            const vec distance = vec_min(vec_abs(shift - (float)i), vec_splat(2));
+            sum += pixels_at(job->source, y + i, x) *
+                   vec_select(distance < 1, cubic_near(distance), cubic_far(distance - 1));
+        }
+        pixels_store(job->target, y, x, sum);
+    }
+}
+
+DEFINE_KERNELS(filter_kernels) = {drop_unsupported, shift_rows, median, flatten};
