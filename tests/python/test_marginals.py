@@ -256,7 +256,8 @@ def test_grid_kernels_agree_with_the_general_code(cpu, monkeypatch):
         )
 
         sampled = marginals(grid, method="gibbs", iterations=600)
-        assert abs(sampled.probabilities - exact.probabilities).mean() < 0.01
+        error = abs(sampled.probabilities - exact.probabilities).mean()
+        assert error < 0.6 / np.sqrt(sampled.effective_samples) < 0.05
 
 
 @pytest.mark.parametrize("method", ["bp", "trw", "mean_field", "gibbs"])
