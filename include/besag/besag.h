@@ -10,6 +10,7 @@
 #include <besag/maxflow.h>
 #include <besag/minimize.h>
 #include <besag/restore.h>
+#include <besag/segment.h>
 #include <besag/textbook.h>
 #include <besag/trained.h>
 #include <besag/uai.h>

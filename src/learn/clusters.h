@@ -1,0 +1,14 @@
+/* k-means, for a few thousand points. */
+#pragma once
+
+#include "base/watch.h"
+
+typedef struct point_set {
+    const float *values; /* a point after another */
+    int64_t count, dimensions;
+} point_set;
+
+/* Writes each point's cluster in the best of several runs. A cluster is empty only if there are too
+ * few different points. */
+besag_status clusters_find(watch *guard, const point_set *points, int clusters, uint64_t key,
+                           int32_t *members);

@@ -1,0 +1,269 @@
+/* The generative random field. Each class draws colours from a normal distribution, and the classes
+ * follow a Potts prior:
+ *
+ *     E = sum over pixels of -log N(colour; class) + coupling sum over unlike neighbours of
+ * strength.
+ *
+ * The labels of least energy alternate with the distributions that fit them best (Besag 1986). The
+ * coupling is the one that best predicts each pixel's colour from its neighbours' labels (Qian and
+ * Titterington 1991). A large image is fitted on a mosaic of pieces of it first. */
+#include <string.h>
+
+#include "base/integers.h"
+#include "tasks/segment/engine.h"
+#include "tasks/segment/gaussians.h"
+#include "tasks/segment/methods.h"
+
+enum {
+    QUANTA = 32,       /* in a unit of cost */
+    MOST_COST = 16000, /* in quanta */
+    MOST_ROUNDS = 10,
+    MOSAIC_PIXELS = 1 << 18,
+    COUPLING_SAMPLES = 4096,
+    COUPLINGS = 8, /* that are tried, evenly spaced up to the strongest */
+};
+
+typedef struct potts_fit {
+    segmentation *task;
+    int count;
+    gaussian *classes;
+    double coupling;
+    picture pixels;
+    neighbourhood near;
+    int16_t *costs;
+    int32_t *labels;
+} potts_fit;
+
+static void write_costs(void *job, int64_t task, int worker) {
+    (void)worker;
+    const potts_fit *self = job;
+    const int64_t first = task * COST_RUN,
+                  count = min64(COST_RUN, extent_count(self->pixels.size) - first);
+    float costs[COST_RUN], least[COST_RUN];
+    for (int k = 0; k < self->count; k++) {
+        gaussian_costs(&self->classes[k], &self->pixels, first, count, costs);
+        for (int64_t i = 0; i < count; i++)
+            least[i] = k == 0 || costs[i] < least[i] ? costs[i] : least[i];
+    }
+    for (int k = 0; k < self->count; k++) {
+        gaussian_costs(&self->classes[k], &self->pixels, first, count, costs);
+        for (int64_t i = 0; i < count; i++) {
+            const float cost = QUANTA * (costs[i] - least[i]) + 0.5F;
+            self->costs[(first + i) * self->count + k] =
+                (int16_t)(cost < MOST_COST ? cost : MOST_COST);
+        }
+    }
+}
+
+/* For each class, the strength of a pixel's neighbours that are not in it, less the least such. */
+static void count_dissent(const potts_fit *self, int64_t index, float *dissent) {
+    const extent size = self->pixels.size;
+    const int64_t place[] = {index / size.n[AXIS_X] / size.n[AXIS_Y],
+                             index / size.n[AXIS_X] % size.n[AXIS_Y], index % size.n[AXIS_X]};
+    float least = 0;
+    memset(dissent, 0, (size_t)self->count * sizeof *dissent);
+    for (int k = 0; k < 2 * self->near.count; k++) {
+        int64_t other[DIMENSIONS];
+        bool inside = true;
+        for (int axis = 0; axis < DIMENSIONS; axis++) {
+            other[axis] = place[axis] + (k % 2 ? 1 : -1) * self->near.pairs[k / 2].offset[axis];
+            inside = inside && other[axis] >= 0 && other[axis] < size.n[axis];
+        }
+        if (!inside)
+            continue;
+        float *own = &dissent[self->labels[extent_index(size, other[0], other[1], other[2])]];
+        *own -= (float)self->near.strengths[k / 2];
+        least = *own < least ? *own : least;
+    }
+    for (int k = 0; k < self->count; k++)
+        dissent[k] -= least;
+}
+
+/* The labels of least energy lose their detail if the prior is much stronger than the evidence. */
+static double strongest_coupling(const potts_fit *self) {
+    return fmin(fmax(0.7 * gaussians_gap(self->classes, self->count, self->pixels.channels), 0.4),
+                1.2);
+}
+
+static besag_status fit_coupling(potts_fit *self) {
+    const int64_t pixels = extent_count(self->pixels.size);
+    const float step = (float)strongest_coupling(self) / COUPLINGS;
+    double scores[COUPLINGS] = {0};
+    for (int64_t i = 0; i < pixels; i += pixels / COUPLING_SAMPLES | 1) {
+        float dissent[BESAG_MAX_SEED_LABELS], evidence[COUPLINGS] = {0}, totals[COUPLINGS] = {0};
+        count_dissent(self, i, dissent);
+        for (int k = 0; k < self->count; k++) {
+            const float likelihood = expf(-(float)self->costs[i * self->count + k] / QUANTA),
+                        ratio = expf(-step * dissent[k]);
+            float prior = 1;
+            for (int c = 0; c < COUPLINGS; c++) {
+                prior *= ratio;
+                totals[c] += prior;
+                evidence[c] += prior * likelihood;
+            }
+        }
+        for (int c = 0; c < COUPLINGS; c++)
+            scores[c] += logf(evidence[c] / totals[c]);
+        TRY(watch_step(&self->task->guard, 10 * (int64_t)self->count));
+    }
+    int best = 0;
+    for (int c = 1; c < COUPLINGS; c++)
+        best = scores[c] > scores[best] ? c : best;
+    self->coupling = step * (float)(best + 1);
+    return BESAG_OK;
+}
+
+typedef struct potts_terms {
+    energy_terms terms;
+    neighbourhood near;
+    double values[MOST_OFFSETS];
+    besag_array weights[MOST_OFFSETS];
+} potts_terms;
+
+/* The pairs' costs are whole quanta, so that cuts are exact in 16 bits, times `unit`. */
+static void describe(const potts_fit *self, void *costs, besag_type type, double unit,
+                     potts_terms *model) {
+    const extent size = self->pixels.size;
+    model->near = self->near;
+    for (int k = 0; k < self->near.count; k++) {
+        model->values[k] = unit * round(QUANTA * self->coupling * self->task->options.smoothness *
+                                        self->near.strengths[k]);
+        model->weights[k] = besag_array_view(&model->values[k], BESAG_FLOAT64, 0, NULL);
+        model->near.pairs[k].weights = &model->weights[k];
+    }
+    const int64_t shape[] = {size.n[AXIS_Z], size.n[AXIS_Y], size.n[AXIS_X], self->count};
+    model->terms = (energy_terms){besag_array_view(costs, type, DIMENSIONS + 1, shape),
+                                  .neighbours = &model->near};
+}
+
+static besag_status find_labels(potts_fit *self, bool is_first) {
+    watch *guard = &self->task->guard;
+    const int64_t pixels = extent_count(self->pixels.size);
+    TRY(watch_run(guard, pool_workers(guard->context, pixels), divide_up(pixels, COST_RUN),
+                  write_costs, self));
+    potts_terms model;
+    describe(self, self->costs, BESAG_INT16, 1, &model);
+    return engine_minimize(guard, &model.terms,
+                           self->count == 2 ? BESAG_METHOD_CUT : BESAG_METHOD_EXPANSION,
+                           is_first ? NULL : self->labels, self->labels, NULL);
+}
+
+/* Alternates until hardly a label changes. `span` is its share of the progress. */
+static besag_status fit(potts_fit *self, int rounds, double span) {
+    watch *guard = &self->task->guard;
+    self->near = neighbourhood_of(self->pixels.size, self->task->from.spacing);
+    const int64_t pixels = extent_count(self->pixels.size);
+    for (int round = 0;; round++) {
+        TRY(find_labels(self, round == 0));
+        guard->fraction += span / rounds;
+        int64_t changes = 0;
+        for (int64_t i = 0; i < pixels; i++)
+            changes += round == 0 || self->labels[i] != self->task->labels[i];
+        for (int64_t i = 0; i < pixels; i++)
+            self->task->labels[i] = (uint8_t)self->labels[i];
+        if (round + 1 == rounds || changes <= pixels / 500)
+            return BESAG_OK;
+        TRY(fit_coupling(self));
+        TRY(gaussians_fit(guard, &self->pixels, self->labels, self->classes, self->count));
+    }
+}
+
+/* Where one of a mosaic's pixels comes from, on one axis. */
+static int64_t mosaic_source(int64_t index, int64_t length, int64_t whole) {
+    const int64_t piece = length > 100 ? 32 : 16;
+    return index / piece * piece * whole / length + index % piece;
+}
+
+static picture mosaic_of(arena *memory, const picture *whole) {
+    extent size = whole->size;
+    for (int64_t side = MOSAIC_PIXELS; extent_count(size) > MOSAIC_PIXELS; side = side * 15 / 16)
+        for (int axis = 0; axis < DIMENSIONS; axis++)
+            size.n[axis] = min64(size.n[axis], side);
+    const picture self = picture_new(memory, size, whole->channels);
+    for (int c = 0; self.values && c < self.channels; c++)
+        FOR_ROWS (z, y, (block){.end = size}) {
+            const float *row =
+                picture_channel(whole, c) +
+                extent_index(whole->size, mosaic_source(z, size.n[AXIS_Z], whole->size.n[AXIS_Z]),
+                             mosaic_source(y, size.n[AXIS_Y], whole->size.n[AXIS_Y]), 0);
+            for (int64_t x = 0; x < size.n[AXIS_X]; x++)
+                picture_channel(&self, c)[extent_index(size, z, y, x)] =
+                    row[mosaic_source(x, size.n[AXIS_X], whole->size.n[AXIS_X])];
+        }
+    return self;
+}
+
+/* Ranks the classes from dark to light, and renumbers the labels and means that way. */
+static void rank_classes(const potts_fit *self, uint8_t *ranks) {
+    const scene *from = &self->task->from;
+    double brightness[BESAG_MAX_SEED_LABELS] = {0};
+    for (int k = 0; k < self->count; k++)
+        for (int c = 0; c < from->channels; c++)
+            brightness[k] += self->classes[k].mean[c];
+    for (int k = 0; k < self->count; k++) {
+        ranks[k] = 0;
+        for (int j = 0; j < self->count; j++)
+            ranks[k] += brightness[j] < brightness[k] || (brightness[j] == brightness[k] && j < k);
+        for (int c = 0; c < from->channels; c++)
+            self->task->means[ranks[k] * from->channels + c] =
+                from->scales[c].offset + from->scales[c].unit * self->classes[k].mean[c];
+    }
+    for (int64_t i = 0; i < extent_count(from->size); i++)
+        self->task->labels[i] = ranks[self->labels[i]];
+}
+
+static besag_status write_probabilities(const potts_fit *self, const uint8_t *ranks,
+                                        const volume *target, int64_t class_stride) {
+    const int64_t pixels = extent_count(target->size);
+    float *costs = arena_take(self->task->memory, pixels * self->count, sizeof *costs);
+    TRY(self->task->memory->status);
+    for (int64_t i = 0; i < pixels; i++) {
+        for (int k = 0; k < self->count; k++)
+            costs[i * self->count + ranks[k]] = (float)self->costs[i * self->count + k] / QUANTA;
+        TRY(watch_step(&self->task->guard, self->count));
+    }
+    potts_terms model;
+    describe(self, costs, BESAG_FLOAT32, 1.0 / QUANTA, &model);
+    besag_array probabilities = model.terms.unary;
+    probabilities.data = target->data;
+    probabilities.type = target->type;
+    memcpy(probabilities.strides, target->strides, sizeof target->strides);
+    probabilities.strides[DIMENSIONS] = class_stride;
+    return engine_marginals(&self->task->guard, &model.terms, &probabilities);
+}
+
+besag_status segment_classes(segmentation *task, const besag_array *probabilities,
+                             double *coupling) {
+    arena *memory = task->memory;
+    potts_fit self = {task, (int)task->options.classes, .coupling = 0};
+    volume target;
+    if (probabilities)
+        TRY(scene_volume(memory->context, &task->from, "probabilities", probabilities, self.count,
+                         &target));
+    if (probabilities && probabilities->type < BESAG_FLOAT32)
+        return fail(memory->context, BESAG_INVALID,
+                    "probabilities must be of a floating-point type");
+    picture whole;
+    TRY(scene_read(memory, &task->guard, &task->from, window_whole(&task->from), &whole));
+    const int64_t pixels = extent_count(whole.size);
+    const bool is_large = pixels > 3 * (int64_t)MOSAIC_PIXELS;
+    self.pixels = is_large ? mosaic_of(memory, &whole) : whole;
+    self.classes = arena_take(memory, self.count, sizeof *self.classes);
+    self.costs = arena_take(memory, pixels * self.count, sizeof *self.costs);
+    self.labels = arena_take(memory, pixels, sizeof *self.labels);
+    TRY(memory->status);
+    bool is_noisy;
+    TRY(gaussians_guess(memory, &task->guard, &whole, task->options.seed, self.classes, self.count,
+                        &is_noisy));
+    self.coupling = is_noisy ? 0.7 * strongest_coupling(&self) : 0;
+    TRY(fit(&self, MOST_ROUNDS, is_large ? 0.3 : 0.9));
+    self.pixels = whole;
+    if (is_large)
+        TRY(fit(&self, 1, 0.6));
+    uint8_t ranks[BESAG_MAX_SEED_LABELS];
+    rank_classes(&self, ranks);
+    *coupling = self.coupling * task->options.smoothness;
+    return probabilities ? write_probabilities(&self, ranks, &target,
+                                               probabilities->strides[probabilities->rank - 1])
+                         : BESAG_OK;
+}

@@ -1,0 +1,181 @@
+/* besag_segment: checks the arguments, picks the method, and writes the labels. */
+#include <float.h>
+#include <inttypes.h>
+
+#include "base/array.h"
+#include "tasks/restoration.h"
+#include "tasks/segment/methods.h"
+
+enum { RUN = 1024 };
+
+#define STRUCT besag_segment_options
+static const besag_field option_fields[] = {
+    AXES_OPTION,
+    POSITIVE_REALS(spacing, "The size of a voxel along each spatial axis"),
+    REALS(box, "The x, y, width and height of a box around the object"),
+    INTEGER(classes, 0, 0, BESAG_MAX_SEED_LABELS, "How many classes to find with no supervision"),
+    POINTER(shape, "A trained shape, whose object is to be found"),
+    REAL(smoothness, 1, 0.01, 100, "Multiplies the cost of a boundary"),
+    INTEGER(seed, 0, 0, INFINITY, "Picks the poses of a shape, and the first guesses at classes"),
+};
+static const besag_table options_table = TABLE(option_fields);
+#undef STRUCT
+
+#define STRUCT besag_segment_report
+static const besag_field report_fields[] = {
+    SECONDS_REPORT,
+    REALS(shares, "The share of the pixels that each label has, from the lowest label"),
+    REALS(means, "Each class's mean in each channel"),
+    REAL(coupling, AUTOMATIC, 0, INFINITY,
+         "The fitted cost of two neighbours in different classes"),
+};
+static const besag_table report_table = TABLE(report_fields);
+#undef STRUCT
+
+const besag_table *besag_segment_options_table(void) {
+    return &options_table;
+}
+
+const besag_table *besag_segment_report_table(void) {
+    return &report_table;
+}
+
+void besag_segment_defaults(besag_segment_options *options, size_t size) {
+    besag_table_defaults(&options_table, options, size);
+}
+
+besag_status besag_segment_shape(besag_context *context, const besag_array *pixels,
+                                 const besag_segment_options *given, int *rank,
+                                 int64_t shape[BESAG_MAX_AXES]) {
+    if (!context)
+        return BESAG_INVALID;
+    besag_segment_options options;
+    scene from;
+    TRY(options_read(context, &options_table, given, &options));
+    TRY(scene_outline(context, pixels, options.axes, &from));
+    *rank = scene_shape(&from, shape);
+    return BESAG_OK;
+}
+
+static besag_status check_method(besag_context *context, const besag_segment_options *options,
+                                 bool has_seeds, bool wants_probabilities) {
+    const char *marked = options->box.count ? "box" : has_seeds ? "seeds" : NULL;
+    const int methods = (marked != NULL) + (options->classes > 0) + (options->shape != NULL);
+    if (methods == 0)
+        return fail(context, BESAG_INVALID,
+                    "say what to find: give a box, seeds, classes or a shape");
+    if (methods > 1)
+        return fail(context, BESAG_INVALID, "%s cannot go with %s",
+                    options->shape ? "shape" : "classes", marked ? marked : "classes");
+    if (wants_probabilities && options->classes == 0)
+        return fail(context, BESAG_INVALID, "probabilities come only with classes");
+    return BESAG_OK;
+}
+
+static besag_status read_spacing(besag_context *context, besag_reals given, scene *from) {
+    double *spacing = from->spacing, least = INFINITY;
+    TRY(image_spacing(context, &from->source, given, spacing));
+    for (int axis = 0; axis < DIMENSIONS; axis++)
+        least = from->size.n[axis] > 1 ? fmin(least, spacing[axis]) : least;
+    for (int axis = 0; axis < DIMENSIONS; axis++)
+        spacing[axis] = from->size.n[axis] > 1 ? fmin(spacing[axis] / least, 1e3) : 1;
+    return BESAG_OK;
+}
+
+static besag_status check_room(besag_context *context, const marks *given, besag_type type) {
+#define HIGHEST(constant, element, lowest, highest) [constant] = (double)(highest),
+    static const double highest[] = {FOR_EACH_TYPE(HIGHEST)};
+    for (int label = 0; label < given->labels; label++)
+        if (given->values[label] > highest[type])
+            return fail(context, BESAG_INVALID, "labels has a type too narrow for the label %.0f",
+                        given->values[label]);
+    return BESAG_OK;
+}
+
+/* Also counts the pixels, in the order of the labels' values. */
+static besag_status write_labels(segmentation *self, const volume *target, double *shares) {
+    const marks *given = &self->given;
+    const uint8_t *labels = self->labels;
+    const int64_t width = self->from.size.n[AXIS_X];
+    int64_t counts[BESAG_MAX_SEED_LABELS] = {0};
+    FOR_ROWS (z, y, (block){.end = self->from.size})
+        for (int64_t x = 0; x < width; x += RUN) {
+            const typed_row run = volume_row(target, z, y, x, min64(RUN, width - x));
+            double values[RUN];
+            for (int64_t i = 0, start = 0; i < run.count; start = i) {
+                for (; i < run.count && labels[i] == labels[start]; i++)
+                    values[i] = given->values[labels[start]];
+                counts[labels[start]] += i - start;
+            }
+            convert_kernels_f64(self->guard.context->isa)->store(run, values, SAME_UNITS);
+            labels += run.count;
+            TRY(watch_step(&self->guard, run.count));
+        }
+    for (int label = 0; label < given->labels; label++) {
+        int rank = 0;
+        for (int other = 0; other < given->labels; other++)
+            rank += given->values[other] < given->values[label];
+        shares[rank] = (double)counts[label] / (double)extent_count(self->from.size);
+    }
+    return BESAG_OK;
+}
+
+static besag_status read_arguments(segmentation *self, const besag_array *pixels,
+                                   const besag_array *seeds) {
+    besag_context *context = self->guard.context;
+    TRY(scene_open(context, pixels, self->options.axes, &self->from));
+    TRY(read_spacing(context, self->options.spacing, &self->from));
+    TRY(marks_read(self->memory, &self->guard, &self->from, seeds, self->options.box,
+                   &self->given));
+    if (self->options.classes > 0)
+        self->given.labels = (int)self->options.classes;
+    for (int label = 0; label < self->options.classes; label++)
+        self->given.values[label] = label;
+    return BESAG_OK;
+}
+
+static besag_status segment(segmentation *self, arena *reported, const besag_array *labels,
+                            const besag_array *probabilities, besag_segment_report *report) {
+    besag_context *context = self->guard.context;
+    volume target;
+    TRY(scene_volume(context, &self->from, "labels", labels, 0, &target));
+    TRY(check_room(context, &self->given, labels->type));
+    self->labels = arena_take_zeroed(self->memory, extent_count(self->from.size), 1);
+    double *shares = arena_take(reported, self->given.labels, sizeof *shares);
+    const int64_t means = self->options.classes * self->from.channels;
+    report->shares = (besag_reals){self->given.labels, shares};
+    self->means = arena_take(reported, means, sizeof(double));
+    report->means = (besag_reals){means, self->means};
+    TRY(self->memory->status);
+    TRY(reported->status);
+    if (self->options.classes > 0)
+        TRY(segment_classes(self, probabilities, &report->coupling));
+    else if (self->options.shape)
+        TRY(segment_object(self));
+    else
+        TRY(self->given.has_box ? segment_box(self) : segment_seeds(self));
+    TRY(write_labels(self, &target, shares));
+    return progress_end(context);
+}
+
+besag_status besag_segment(besag_context *context, const besag_array *pixels,
+                           const besag_array *seeds, const besag_segment_options *options,
+                           const besag_array *labels, const besag_array *probabilities,
+                           besag_segment_report *users_report) {
+    TRY(progress_begin(context));
+    const double started = system_seconds();
+    arena memory = arena_on(context), reported = arena_on(context);
+    segmentation self = {&memory, .guard = watch_on(context)};
+    besag_segment_report report = {sizeof report, .coupling = NAN};
+    TRY(options_read(context, &options_table, options, &self.options));
+    TRY(check_method(context, &self.options, seeds != NULL, probabilities != NULL));
+    besag_status status = read_arguments(&self, pixels, seeds);
+    if (status == BESAG_OK)
+        status = segment(&self, &reported, labels, probabilities, &report);
+    report.seconds = system_seconds() - started;
+    if (status == BESAG_OK)
+        report_deliver(users_report, &report, &reported);
+    arena_free(&reported);
+    arena_free(&memory);
+    return status;
+}
