@@ -24,6 +24,7 @@ from ._restore import (
     inpaint,
     uncertainty,
 )
+from ._segment import RefineOptions, SegmentOptions, TrainShapeOptions, refine, segment, train_shape
 from ._trained import Trained, TrainPriorOptions, load, train_prior
 from ._uai import read_result, write_evidence
 from ._upscale import TrainPatchesOptions, UpscaleOptions, train_patches, upscale
@@ -49,14 +50,17 @@ __all__ = [
     "Minimum",
     "Model",
     "ReconstructOptions",
+    "RefineOptions",
     "RestorationReport",
     "SampleReport",
+    "SegmentOptions",
     "Solver",
     "StereoOptions",
     "StereoReport",
     "TrainPatchesOptions",
     "TrainPriorOptions",
     "TrainShadingOptions",
+    "TrainShapeOptions",
     "Trained",
     "UncertaintyOptions",
     "UpscaleOptions",
@@ -82,12 +86,15 @@ __all__ = [
     "quadratic",
     "read_result",
     "reconstruct",
+    "refine",
     "sample",
+    "segment",
     "stereo",
     "textbook",
     "train_patches",
     "train_prior",
     "train_shading",
+    "train_shape",
     "uncertainty",
     "upscale",
     "write_evidence",

@@ -1,0 +1,194 @@
+"""Segmentation from boxes, seeds and classes, on scenes whose truth is known."""
+
+import besag
+import numpy as np
+import pytest
+from creatures import scene
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import ndimage
+
+
+def overlap(a, b):
+    return (a & b).sum() / (a | b).sum()
+
+
+def box_around(mask, margin=5):
+    rows, columns = ndimage.find_objects(np.uint8(mask))[0]
+    size = np.subtract((columns.stop, rows.stop), (columns.start, rows.start)) + 2 * margin
+    return columns.start - margin, rows.start - margin, *size
+
+
+def strokes(mask):
+    seeds = np.zeros(mask.shape, np.uint8)
+    seeds[[6, -30], 10:50] = seeds[10:-10, -5] = 1
+    seeds[ndimage.distance_transform_edt(mask) > 0.06 * mask.shape[1]] = 2
+    return seeds
+
+
+def patches(shape, count, grain, seed=0):
+    noise = np.random.default_rng(seed).standard_normal((count, *shape))
+    return ndimage.gaussian_filter(noise, (0, *[grain] * len(shape))).argmax(0)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_box_and_seeds_find_the_creature_and_not_the_rock_of_its_colour(seed):
+    picture, truth = scene(seed)
+    boxed = besag.segment(picture, box=box_around(truth))
+    assert boxed.dtype == bool
+    assert overlap(boxed, truth) > 0.9
+    assert overlap(besag.segment(picture, seeds=strokes(truth)) == 2, truth) > 0.9
+
+
+@pytest.mark.parametrize("margin", [0, 25, 1000])
+def test_a_box_may_be_tight_loose_or_larger_than_the_image(margin):
+    picture, truth = scene(1)
+    assert overlap(besag.segment(picture, box=box_around(truth, margin)), truth) > 0.85
+
+
+def test_a_box_that_sticks_out_is_clipped():
+    picture, _ = scene(0)
+    inside = besag.segment(picture, box=(0, 0, 180, 150))
+    assert np.array_equal(besag.segment(picture, box=(-40, -7, 220, 900)), inside)
+    assert not inside[:, 180:].any()
+
+
+def test_an_object_whose_greys_overlap_the_backgrounds_does_not_collapse():
+    y, x = np.indices((120, 160))
+    disc = np.hypot(y - 60, x - 80) < 40
+    picture = disc + np.random.default_rng(0).normal(0, 1, x.shape)
+    assert overlap(besag.segment(picture, box=box_around(disc)), disc) > 0.8
+
+
+def test_a_large_image_is_cut_at_its_full_resolution_in_little_memory():
+    y, x = np.indices((1500, 2000))
+    truth = np.hypot(y - 700, x - 1000) < 500 + 60 * np.sin(9 * np.arctan2(y - 700, x - 1000))
+    picture = np.uint8(np.where(truth, 150, 90) + np.random.default_rng(0).integers(0, 30, x.shape))
+    found = besag.segment(picture, box=box_around(truth, 40), memory_limit=60_000_000)
+    assert (found != truth).sum() < 100
+
+
+def test_seeds_correct_a_box():
+    picture, truth = scene(2)
+    seeds = np.zeros(truth.shape, np.uint8)
+    seeds[66:70, 90:100], seeds[146:149, 5:12] = 1, 2  # on the body, and on the rock outside
+    found = besag.segment(picture, box=box_around(truth), seeds=seeds)
+    assert not found[seeds == 1].any()
+    assert found[seeds == 2].all()
+
+
+@pytest.mark.parametrize("shape", [(90, 120), (24, 30, 36)])
+def test_any_number_of_seeds_keep_their_values_in_pictures_and_volumes(shape):
+    values = np.array([900, 3, 41, 7, 20000], np.int32)
+    cells = np.random.default_rng(3).random((5, len(shape))) * shape
+    distances = np.linalg.norm(np.moveaxis(np.indices(shape), 0, -1)[..., None, :] - cells, axis=-1)
+    truth = distances.argmin(-1)
+    image = truth + np.random.default_rng(0).normal(0, 0.2, shape)
+    labels = besag.segment(image, seeds=np.where(distances.min(-1) < 3, values[truth], 0))
+    assert labels.dtype == np.int32
+    assert np.mean(labels == values[truth]) > 0.97
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.integers(1, 40), min_size=1, max_size=3), st.floats(0, 1), st.integers(0, 99))
+def test_seeds_are_obeyed_whatever_the_image(shape, density, seed):
+    rng = np.random.default_rng(seed)
+    shape[-1] += 1
+    seeds = rng.integers(1, 5, shape) * (rng.random(shape) < density**3)
+    seeds.flat[0], seeds.flat[-1] = 1, 2
+    labels = besag.segment(rng.random(shape) * (seed % 3), seeds=seeds, axes="zyx"[-len(shape) :])
+    assert np.array_equal(labels[seeds > 0], seeds[seeds > 0])
+    assert set(labels.flat) == set(seeds[seeds > 0])
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.tuples(st.integers(1, 70), st.integers(1, 70)), st.integers(0, 999))
+def test_any_box_gives_an_object_inside_it(shape, seed):
+    rng = np.random.default_rng(seed)
+    (y, x), (height, width) = rng.integers(shape), rng.integers(1, 80, 2)
+    mask = besag.segment(rng.random((*shape, 3)) * (seed % 3), box=(x, y, width, height))
+    assert 0 < mask.sum() == mask[y : y + height, x : x + width].sum()
+
+
+@pytest.mark.parametrize(
+    ("shape", "grain", "noise", "most_wrong"),
+    [
+        ((150, 200), 12, 0.7, 0.02),
+        ((150, 200), 0.5, 0.25, 0.04),  # fine structure must not be taken for noise
+        ((30, 40, 50), 5, 0.5, 0.03),
+        ((900, 1000), 12, 0.5, 0.01),  # fitted on a mosaic
+    ],
+)
+def test_noisy_classes_are_recovered_from_dark_to_light(shape, grain, noise, most_wrong):
+    truth = patches(shape, 3, grain)
+    image = truth + np.random.default_rng(1).normal(0, noise, shape)
+    assert np.mean(besag.segment(image, classes=3) != truth) < most_wrong
+
+
+def test_classes_of_colour_have_probabilities_that_mean_what_they_say():
+    truth = patches((120, 150), 4, 2)
+    means = np.array([[0, 0, 0], [2, 0, 0], [0, 3, 0], [1, 1, 2]])
+    image = means[truth] + np.random.default_rng(1).normal(0, 0.9, (*truth.shape, 3))
+    labels, chances = besag.segment(image, classes=4, return_probabilities=True)
+    right = np.mean(labels == truth)
+    assert right > 0.92
+    np.testing.assert_allclose(chances.sum(-1), 1, atol=1e-5)
+    assert np.mean(chances.argmax(-1) == labels) > 0.98
+    assert abs(chances.max(-1).mean() - right) < 0.04
+
+
+def test_thick_slices_are_joined_weakly():
+    layers = np.arange(8)[:, None, None] % 2 + np.random.default_rng(0).normal(0, 0.4, (8, 30, 30))
+    labels = besag.segment(layers, classes=2, spacing=(20, 1, 1))
+    assert np.mean(labels == np.arange(8)[:, None, None] % 2) > 0.98
+
+
+def test_a_constant_image_gives_no_nan():
+    labels, chances = besag.segment(np.full((20, 30), 7), classes=3, return_probabilities=True)
+    assert np.ptp(labels) == 0
+    np.testing.assert_allclose(chances.sum(-1), 1, atol=1e-5)
+
+
+@pytest.mark.parametrize("method", ["box", "seeds", "classes"])
+def test_threads_units_and_layout_do_not_matter(method):
+    picture, truth = scene(3, (300, 400))
+    options = {method: {"box": box_around(truth), "seeds": strokes(truth), "classes": 3}[method]}
+    expected = besag.segment(picture, threads=1, **options)
+    assert np.array_equal(besag.segment(picture, threads=3, **options), expected)
+    planar = np.moveaxis(picture, -1, 0).astype(">u2") * 16 + 1024
+    assert np.mean(besag.segment(planar, axes="syx", **options) == expected) > 0.999
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({}, "give a box, seeds, classes or a shape"),
+        ({"box": (5, 5, 0, 10)}, "box is empty"),
+        ({"box": (30, 0, 5, 5)}, "outside an image 30 wide and 20 high"),
+        ({"box": (1, 2, 3)}, "box has 3 numbers"),
+        ({"box": (1, 2, 3, np.nan)}, "box"),
+        ({"box": (1, 1, 5, 5), "classes": 2}, "classes cannot go with box"),
+        ({"box": (1, 1, 5, 5), "return_probabilities": True}, "only with classes"),
+        ({"box": (1, 1, 5, 5), "seeds": 3 * np.eye(20, 30)}, "only 1 for the background"),
+        ({"seeds": np.eye(20, 30)}, "only one label"),
+        ({"seeds": np.zeros((20, 30))}, "no labels"),
+        ({"seeds": np.eye(30, 20)}, "seeds is 30x20, but must be 20x30"),
+        ({"seeds": -np.eye(20, 30)}, "seeds holds -1"),
+        ({"seeds": np.eye(20, 30) / 2}, "seeds holds 0.5"),
+        ({"classes": 2, "axes": "tx"}, "one at a time"),
+    ],
+)
+def test_bad_arguments_are_named(options, cause):
+    with pytest.raises(ValueError, match=cause):
+        besag.segment(np.ones((20, 30)), **options)
+
+
+def test_bad_images_and_limits():
+    with pytest.raises(ValueError, match="NaN"):
+        besag.segment([[0, np.nan]], classes=2)
+    with pytest.raises(ValueError, match="needs a flat image"):
+        besag.segment(np.ones((5, 6, 7)), box=(0, 0, 2, 2))
+    with pytest.raises(MemoryError, match="more than 255 different labels"):
+        besag.segment(np.ones((20, 30)), seeds=np.arange(600).reshape(20, 30))
+    with pytest.raises(MemoryError, match="limit is 8 channels"):
+        besag.segment(np.ones((9, 5, 5)), classes=2, axes="cyx")
