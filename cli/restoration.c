@@ -20,7 +20,7 @@ static bool choose_output(restoration *work) {
 
 /* The user's axes label the output too, but colours that were treated as channels stay colours.
  * Axes that do not suit the image are left for the library to refuse. */
-static void settle_axes(image *picture, const char **axes) {
+void settle_axes(image *picture, const char **axes) {
     const int rank = picture->pixels.rank;
     if (!*axes && picture->axes[0])
         *axes = picture->axes;
@@ -34,7 +34,7 @@ static void settle_axes(image *picture, const char **axes) {
 }
 
 /* Square pixels, and a stack whose depth is unknown, need no spacing. */
-static besag_reals spacing_from_file(const image *picture, double *values) {
+besag_reals spacing_from_file(const image *picture, double *values) {
     const calibration *scale = &picture->scale;
     const bool deep = image_axis(picture, 'z') >= 0;
     besag_reals spacing = {.values = values};

@@ -37,6 +37,12 @@
 #define FLOAT_ARGUMENT \
     { .name = "float", .help = "Write floating point, so that no value is rounded or clipped" }
 
+/* Sets `axes` from the file, unless the user gave them. */
+void settle_axes(image *picture, const char **axes);
+
+/* The file's voxel size, in `values`, or an empty list. */
+besag_reals spacing_from_file(const image *picture, double *values);
+
 typedef struct restoration {
     job *task;
     image picture;

@@ -9,6 +9,8 @@
     X(denoise) \
     X(inpaint) \
     X(uncertainty) \
+    X(segment) \
+    X(refine) \
     X(upscale) \
     X(intrinsic) \
     X(stereo) \
@@ -18,6 +20,7 @@
     X(estimate_kernel) \
     X(train_prior) \
     X(train_patches) \
+    X(train_shape) \
     X(train_shading) \
     X(minimize) \
     X(marginals) \
