@@ -39,7 +39,7 @@ static const double GAP_SOFTNESS = 0.02;
 static const double SHARPENING = 0.15, RELIEF = 0.8;
 
 /* Of the squared error at a pixel. It keeps a nearly blank patch from shouting. */
-static const double ERROR_FLOOR = 0.02;
+static const double ERROR_FLOOR = 0.2;
 
 typedef struct exercise {
     backend space;

@@ -98,7 +98,7 @@ typedef struct crop {
 static crop draw_crop(draws *from, extent size) {
     const int64_t shortest = min64(size.n[AXIS_Y], size.n[AXIS_X]);
     crop where = {.plane = below(from, size.n[AXIS_Z]), .side = min64(PATCH, shortest)};
-    where.halves = min64(2 + below(from, 4), 2 * shortest / where.side);
+    where.halves = min64(2 + below(from, 3), 2 * shortest / where.side);
     const int64_t covered = divide_up(where.side * where.halves, 2);
     where.top = below(from, size.n[AXIS_Y] - covered + 1);
     where.left = below(from, size.n[AXIS_X] - covered + 1);
@@ -109,7 +109,7 @@ static crop draw_crop(draws *from, extent size) {
 
 static void add_crop(const besag_context *context, const volume *pixels, crop where, double factor,
                      const stencil *patch) {
-    double row[3 * PATCH];
+    double row[2 * PATCH];
     const int64_t fine = where.side * where.halves;
     for (int64_t j = 0; j < fine; j++) {
         convert_kernels_f64(context->isa)
@@ -187,7 +187,7 @@ lesson lesson_draw(arena *memory, const clean_picture *pictures, int64_t count, 
     const clean_picture *picture = &pictures[below(&from, count)];
     const double kind = uniform(&from, 0, 1);
     const bool blurs = kind >= DENOISING + INPAINTING;
-    const double noise = picture->span * exp(blurs ? uniform(&from, log(0.0025), log(0.05))
+    const double noise = picture->span * exp(blurs ? uniform(&from, log(0.0025), log(0.07))
                                                    : uniform(&from, log(0.01), log(0.2)));
     lesson self = {.kernel = draw_kernel(memory, &from, blurs)};
     self.colour_difference = picture->is_colour && uniform(&from, 0, 1) < COLOUR_DIFFERENCES;

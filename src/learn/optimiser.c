@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-static const double WAVE_RATE = 0.006, OTHER_RATE = 0.012;
+static const double WAVE_RATE = 0.005, OTHER_RATE = 0.008;
 
 /* How filters depend on the detail is learned more slowly, as that feature ranges widest. */
 static const double FEATURE_RATES[SHAPE_FEATURES] = {1, 0.3, 1, 1};
@@ -76,7 +76,7 @@ static void move_filters(optimiser *self, double pace, learned_model *model) {
 
 void optimiser_step(optimiser *self, int64_t last_step, learned_model *model) {
     const double share = (double)self->steps++ / (double)last_step;
-    const double pace = fmin((double)self->steps / WARM_UP_STEPS, 1) * fmin(1, 1.3 * (1 - share));
+    const double pace = fmin((double)self->steps / WARM_UP_STEPS, 1) * pow(1 - share, 1.5);
     move_filters(self, pace, model);
     for (size_t i = sizeof model->filters / sizeof(double); i < LEARNED_NUMBERS; i++)
         ((double *)model)[i] -=

@@ -143,7 +143,8 @@ static double estimate_depth(const besag_context *context, const restore_plan *p
 static void estimate_spacing(arena *memory, restore_plan *plan) {
     const image *source = &plan->source;
     besag_restore_options *options = &plan->options;
-    if (options->spacing.count > 0 || !prior_needs_sigma_x(options) ||
+    if (options->spacing.count > 0 ||
+        !(options->prior == BESAG_PRIOR_LEARNED || prior_needs_sigma_x(options)) ||
         source->spatial_rank < DIMENSIONS ||
         min64(source->size.n[AXIS_Z], source->size.n[AXIS_Y]) < 2)
         return;

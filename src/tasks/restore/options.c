@@ -17,8 +17,9 @@ static const char *const noise_names[] = {"gaussian", "poisson", NULL};
     POSITIVE_REALS(                                                                                \
         spacing,                                                                                   \
         "The size of a voxel along each spatial axis; a stack's depth is estimated if not given"), \
-        CHOICE(prior, prior_names,                                                                 \
-               "What clean pictures look like; auto is learned, or qggmrf for volumes"),           \
+        CHOICE(                                                                                    \
+            prior, prior_names,                                                                    \
+            "What clean pictures look like; auto is learned, or qggmrf if under 8 pixels wide"),   \
         POINTER(trained, "A trained prior, instead of the one that ships with besag"),             \
         POSITIVE(strength, 1, "Multiplies the amount of smoothing"),                               \
         PER_CHANNEL(detail, AUTOMATIC, false,                                                      \

@@ -15,13 +15,13 @@ enum { POISSON_ITERATIONS = 80 };
  * weaker and sharper potential. This multiplies sigma_x, and its square divides T. It is a fit on
  * drawn cells, beads and fibres. */
 static double thinness(circumstances problem) {
-    return problem.is_volume ? fmin(fmax(pow(0.025 / problem.kernel_energy, 0.45), 1), 3.2) : 1;
+    return problem.is_volume ? fmin(fmax(pow(0.025 / problem.kernel_energy, 0.45), 1), 2) : 1;
 }
 
 void prior_choose(besag_restore_options *options, extent size, double kernel_energy) {
     const bool is_volume = size.n[AXIS_Z] > 1;
     if (options->prior == BESAG_PRIOR_AUTO && !options->denoiser)
-        options->prior = !is_volume && min64(size.n[AXIS_Y], size.n[AXIS_X]) >= NARROWEST_LEARNED
+        options->prior = min64(size.n[AXIS_Y], size.n[AXIS_X]) >= NARROWEST_LEARNED
                              ? BESAG_PRIOR_LEARNED
                              : BESAG_PRIOR_QGGMRF;
     if (options->prior == BESAG_PRIOR_QGGMRF) {
@@ -76,7 +76,8 @@ int prior_fields(const besag_restore_options *options) {
     return options->denoiser ? PLUG_FIELDS + 1 : 0;
 }
 
-static void open_pairwise(chosen_prior *self, const besag_restore_options *options, double sigma_x) {
+static void open_pairwise(chosen_prior *self, const besag_restore_options *options,
+                          double sigma_x) {
     const linear_operator *A = self->A;
     const potential rho = restore_potential(options, sigma_x);
     self->pairwise = pairwise_new(A->space, A->layout, A->domain, self->tuning.spacing, rho.p);
@@ -90,7 +91,12 @@ static besag_status open_learned(chosen_prior *self) {
     const bool is_volume = A->domain.n[AXIS_Z] > 1 && !self->tuning.colour;
     const double strength = self->options->strength / (is_volume ? 2 : 1);
     if (is_volume) {
-        besag_restore_options half = {.prior = BESAG_PRIOR_QGGMRF, .strength = strength, .sigma_x = NAN, .p = NAN, .q = NAN, .T = NAN};
+        besag_restore_options half = {.prior = BESAG_PRIOR_QGGMRF,
+                                      .strength = strength,
+                                      .sigma_x = NAN,
+                                      .p = NAN,
+                                      .q = NAN,
+                                      .T = NAN};
         circumstances problem = self->tuning.problems[0];
         problem.is_volume = true;
         prior_choose(&half, A->domain, problem.kernel_energy);

@@ -5,8 +5,8 @@
 #include "signal/fill.h"
 #include "tasks/restoration.h"
 
-/* The curvature of the penalty on negative light, where the data term's is about one. */
-static const double WALL = 0.3;
+/* The curvature of the penalty on negative light, as a multiple of the data term's at one pixel. */
+static const double WALL = 2;
 
 void workshop_begin(workshop *self, besag_context *context, const restore_plan *plan,
                     int64_t group) {
@@ -67,7 +67,8 @@ besag_status workshop_open(workshop *self, extent tile, besag_boundary boundary)
     }
     const units scale = camera->tuning.scale;
     if (camera->model.poisson || camera->white > 0)
-        prior_bound(&self->prior, (camera->floor - scale.offset) / scale.unit, INFINITY, WALL);
+        prior_bound(&self->prior, (camera->floor - scale.offset) / scale.unit, INFINITY,
+                    WALL * camera->tuning.problems[0].kernel_energy);
     self->fast = fast_solver_new(self->A);
     if (!camera->is_plain && !moves_only_gaps(self))
         open_data_term(self);
@@ -203,7 +204,9 @@ besag_status workshop_restore(workshop *self, piece *job) {
     const int64_t patience = self->camera.has_gaps || isfinite(self->camera.model.highest) ? 2 : 1;
     TRY(load_samples(self, &job->observed));
     progress_stage(context, start, samples ? 0 : span);
-    TRY(prior_solve(&self->prior, (solve_manner){&self->fit, false, patience, 1}, &job->history));
+    TRY(prior_solve(&self->prior,
+                    (solve_manner){&self->fit, prior_needs_start(&self->prior), patience, 1},
+                    &job->history));
     progress_stage(context, start, span);
     return samples ? store_spread(self, job) : store_picture(self, job);
 }
