@@ -54,6 +54,8 @@ struct prior {
     prior_value (*gradient)(const prior *self, const void *x, const void *along, void *gradient);
 
     totals (*curvature)(const prior *self, const curvature_query *query);
+
+    double flat_stiffness; /* where x is flat, and the Hessian is at its largest */
 };
 
 /* A data term other than plain least squares. The operator's data must be samples. */

@@ -259,10 +259,11 @@ def test_uncertainty_has_the_gaussian_priors_closed_form(boundary):
 
 def test_uncertainty_is_seeded_larger_in_gaps_and_covers_the_error():
     observed = np.float32(255 * BLURRED[:80, :80])
+    whole = besag.uncertainty(observed, KERNEL, samples=100)
     observed[30:50, 30:50] = np.nan
     spread = besag.uncertainty(observed, KERNEL, samples=100)
     assert np.array_equal(spread, besag.uncertainty(observed, KERNEL, samples=100, threads=1))
-    assert spread[35:45, 35:45].mean() > 1.2 * spread[:20].mean()
+    assert spread[35:45, 35:45].mean() > whole[35:45, 35:45].mean()
     error = abs(besag.deblur(observed, KERNEL) - 255 * TRUTH[:80, :80])
     assert 0.85 < np.mean(error < 1.96 * spread) < 0.999
 

@@ -1,11 +1,15 @@
-/* Preconditioned Langevin steps, with the noise of two steps averaged (Leimkuhler and Matthews
- * 2013):
+/* Preconditioned Langevin steps at a temperature t, with the noise of two steps averaged
+ * (Leimkuhler and Matthews 2013):
  *
- *     x += S (-h S' grad f + sqrt(h / 2) (e[k] + e[k + 1])).
+ *     x += S (-h S' grad f + sqrt(t h / 2) (e[k] + e[k + 1])).
  *
- * For a Gaussian posterior the covariance is then exact at any stable h, whatever S is, and it
- * depends only on the variance of e, so e is random signs. S S' is the solver's preconditioner,
- * which makes a step of about one both stable and enough to forget the last sample. */
+ * For a Gaussian posterior the covariance is then exactly t times the true one, at any stable h and
+ * whatever S is. It depends only on the variance of e, so e is random signs. S S' is the solver's
+ * preconditioner, which makes a step of about one both stable and enough to forget the last sample.
+ *
+ * The other priors are tuned for their most probable picture, and at t = 1 their samples are far
+ * rougher than any photograph. So t is small, and the variance is divided by it. That is close to
+ * Laplace's approximation, but needs no Hessian, nor that it be positive. */
 #include "continuous/posterior/langevin.h"
 
 #include "base/integers.h"
@@ -14,8 +18,10 @@
 
 enum { SIGNS = 64, BURN_IN_SHARE = 8 };
 
-/* Flat places are stiffer than the mean, and the step must be stable there too. */
-static const double CAUTION = 1.5;
+static const double TEMPERATURE = 0.04;
+
+/* Of the prior's stiffness where the picture is flat. A step is stable if this is above a half. */
+static const double STIFFNESS_SHARE = 0.7;
 
 /* Where light is dim the data weigh more, so the steps are shorter and there are up to this many
  * for each sample. */
@@ -30,12 +36,12 @@ typedef struct walk {
     double stiffness, heaviest; /* the largest curvature of the data term */
 } walk;
 
-static double heaviest_sample(const fast_solver *solver, const likelihood *model) {
+static double heaviest_sample(const fast_solver *solver, const data_term *fit) {
+    const likelihood *model = &fit->model;
     backend *space = solver->A->space;
     const int64_t m = solver->A->data_elements;
     if (!model->poisson)
-        return 1;
-    backend_copy(space, solver->measured_step, solver->data, m);
+        return fit->weights ? fmax(space->call->largest(space, fit->weights, m), 1) : 1;
     space->call->combine(space, 0, solver->measured_step, -1, solver->data, m);
     const double dimmest = -space->call->largest(space, solver->measured_step, m);
     return fmax(model->level / fmax(dimmest - model->zero, 2 * model->photon), 1);
@@ -61,8 +67,7 @@ static void draw_noise(const walk *self, void *field, int64_t elements) {
     space->call->commit(space, field, elements);
 }
 
-/* The lanes past a row's end are not part of the grid, and the filters ignore them. */
-static void take_step(walk *self, bool adapt) {
+static void take_step(walk *self) {
     const fast_solver *solver = self->solver;
     const linear_operator *A = solver->A;
     const data_term *fit = self->goal->fit;
@@ -70,9 +75,7 @@ static void take_step(walk *self, bool adapt) {
     const int64_t n = grid_elements(&A->layout);
     void *gradient = solver->direction, *move = solver->step, *noise = solver->measured_step;
 
-    const prior_value value = self->goal->R->gradient(self->goal->R, solver->x, NULL, gradient);
-    if (adapt)
-        self->stiffness = CAUTION * value.stiffness / self->heaviest;
+    self->goal->R->gradient(self->goal->R, solver->x, NULL, gradient);
     A->forward(A, solver->x, solver->data);
     const likelihood_run run = {fit->model,   solver->data, fit->y,
                                 fit->weights, solver->data, .pull = fit->pull};
@@ -83,7 +86,7 @@ static void take_step(walk *self, bool adapt) {
     const double h = 1 / self->heaviest;
     blur_apply_root(self->A, self->stiffness, move, A->layout.size);
     draw_noise(self, noise, n);
-    space->call->combine(space, -h, move, sqrt(h / 2), noise, n);
+    space->call->combine(space, -h, move, sqrt(TEMPERATURE * h / 2), noise, n);
     blur_apply_root(self->A, self->stiffness, move, A->domain);
     space->call->combine(space, 1, solver->x, 1, move, n);
     self->steps++;
@@ -113,7 +116,7 @@ static besag_status sample(arena *memory, walk *self, int64_t samples, float *sp
         spread[i] = 0;
     for (int64_t k = -burn_in; k < samples; k++) {
         for (int64_t i = 0; i < thinning; i++) {
-            take_step(self, k < 0);
+            take_step(self);
             TRY(space->memory.status);
             TRY(progress_report(space->context,
                                 (double)(k + burn_in) / (double)(samples + burn_in)));
@@ -125,13 +128,14 @@ static besag_status sample(arena *memory, walk *self, int64_t samples, float *sp
         count_sample(now, mean, spread, pixels, k + 1);
     }
     for (int64_t i = 0; i < pixels; i++)
-        spread[i] = sqrtf(spread[i] / (float)(samples - 1));
+        spread[i] = sqrtf(spread[i] / (float)(TEMPERATURE * (double)(samples - 1)));
     return space->memory.status;
 }
 
 besag_status langevin_spread(const blur_operator *A, const fast_solver *solver,
                              const fast_goal *goal, int64_t samples, uint64_t key, float *spread) {
-    walk self = {A, solver, goal, key, .heaviest = heaviest_sample(solver, &goal->fit->model)};
+    walk self = {A, solver, goal, key, .heaviest = heaviest_sample(solver, goal->fit)};
+    self.stiffness = STIFFNESS_SHARE * goal->R->flat_stiffness / self.heaviest;
     arena memory = arena_on(A->base.space->context);
     const besag_status status = sample(&memory, &self, samples, spread);
     arena_free(&memory);

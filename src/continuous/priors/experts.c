@@ -27,19 +27,22 @@ static prior_value gradient(const prior *base, const void *x, const void *along,
 static totals curvature(const prior *base, const curvature_query *query) {
     const experts_prior *self = (const experts_prior *)base;
     totals sums = self->space->call->experts_curvature(self->space, &self->field, query);
-    const totals more = self->partner ? self->partner->curvature(self->partner, query) : (totals){{0}};
+    const totals more =
+        self->partner ? self->partner->curvature(self->partner, query) : (totals){{0}};
     for (int i = 0; i < 3; i++)
         sums.sum[i] += more.sum[i];
     return sums;
 }
 
-experts_prior experts_new(backend *space, grid layout, extent window, bool colour, const prior *partner) {
+experts_prior experts_new(backend *space, grid layout, extent window, bool colour,
+                          const prior *partner) {
     stencil hessian = {
         .size = {{colour || partner ? 3 : 1, 2 * HESSIAN_REACH + 1, 2 * HESSIAN_REACH + 1}},
         .centre = {{partner ? 1 : 0, HESSIAN_REACH, HESSIAN_REACH}}};
     hessian.weights = arena_take(&space->memory, extent_count(hessian.size), sizeof(double));
-    return (experts_prior){.base = {hessian, USUAL_STIFFNESS, gradient, curvature},
-                           .space = space, .partner = partner,
+    return (experts_prior){.base = {hessian, USUAL_STIFFNESS, gradient, curvature, 1},
+                           .space = space,
+                           .partner = partner,
                            .field = {.layout = layout, .window = window, .colour = colour}};
 }
 
@@ -79,7 +82,8 @@ static void add_hessian(const stencil *hessian, int64_t plane, const expert_bank
 /* A pairwise stencil, at the stiffness that it usually has beside the experts'. */
 static void add_partner(const stencil *hessian, const prior *partner) {
     for (int i = 0; i < 27; i++)
-        *stencil_at(hessian, i / 9, HESSIAN_REACH + i / 3 % 3 - 1, HESSIAN_REACH + i % 3 - 1) += partner->usual_stiffness / USUAL_STIFFNESS * partner->hessian.weights[i];
+        *stencil_at(hessian, i / 9, HESSIAN_REACH + i / 3 % 3 - 1, HESSIAN_REACH + i % 3 - 1) +=
+            partner->usual_stiffness / USUAL_STIFFNESS * partner->hessian.weights[i];
 }
 
 /* For colour the Hessian is circulant across the planes: brightness is their mean, and the

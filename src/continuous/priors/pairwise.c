@@ -100,6 +100,8 @@ pairwise_prior pairwise_new(backend *space, grid layout, extent window,
 
 void pairwise_set_potential(pairwise_prior *self, potential rho, double sigma_x) {
     self->field.rho = rho;
+    /* Below q = 2 the weight has no bound, so it is taken at a small difference. */
+    self->base.flat_stiffness = potential_weight(self->space->context, &rho, 0.01 * sigma_x);
     self->base.usual_stiffness =
         potential_weight(self->space->context, &rho, USUAL_DIFFERENCE * sigma_x);
 }

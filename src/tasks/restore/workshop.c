@@ -4,6 +4,7 @@
 #include "continuous/transfer.h"
 #include "signal/fill.h"
 #include "tasks/restoration.h"
+#include "tasks/restore/spread.h"
 
 /* The curvature of the penalty on negative light, as a multiple of the data term's at one pixel. */
 static const double WALL = 2;
@@ -160,20 +161,6 @@ static besag_status load_samples(workshop *self, const volume *observed) {
     return space->memory.status;
 }
 
-static besag_status store_spread(workshop *self, piece *job) {
-    const fast_goal goal = {self->prior.R, &self->fit};
-    const extent size = self->setup.observed;
-    TRY(langevin_spread(&self->blur, &self->fast, &goal, self->plan->options.samples, job->key,
-                        self->values));
-    const host_field spread = {self->values,
-                               BESAG_FLOAT32,
-                               {size, size.n[AXIS_X]},
-                               job->core,
-                               {0, self->camera.tuning.scale.unit}};
-    job->saturated = volume_store(self->space.context, &job->result, &spread);
-    return BESAG_OK;
-}
-
 static besag_status store_picture(workshop *self, piece *job) {
     const sensor *camera = &self->camera;
     const extent size = job->result.size;
@@ -208,5 +195,5 @@ besag_status workshop_restore(workshop *self, piece *job) {
                     (solve_manner){&self->fit, prior_needs_start(&self->prior), patience, 1},
                     &job->history));
     progress_stage(context, start, span);
-    return samples ? store_spread(self, job) : store_picture(self, job);
+    return samples ? spread_store(self, job) : store_picture(self, job);
 }
