@@ -1,0 +1,123 @@
+"""Runs the manual's examples as they are written, and follows its links."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import besag
+import numpy as np
+import pictures
+import pytest
+import tifffile
+from PIL import Image
+from scipy import ndimage
+from test_cuda import REFUSAL as NO_GPU
+
+ROOT = Path(__file__).parents[2]
+PROGRAM = Path(os.environ.get("BESAG") or ROOT / "build/besag").absolute()
+LIBRARY = Path(os.environ.get("BESAG_LIBRARY") or ROOT / "build/libbesag.so").absolute()
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
+# Lines that install besag or run a whole script. tests/install and the scripts' tests cover them.
+ELSEWHERE = re.compile(r"^(git|cd|pip|sudo|make|cmake|cc|\.ci/run|python examples)\b.*\n", re.M)
+
+
+def each(pages):
+    return pytest.mark.parametrize("page", pages, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def examples(page):
+    """The line, language and text of each block that is meant to run."""
+    text = page.read_text()
+    for block in FENCE.finditer(text):
+        language, code = block.groups()
+        if language == "sh":
+            code = ELSEWHERE.sub("", code)
+        if (language in ("python", "sh") and code) or (language == "c" and " main(" in code):
+            yield text.count("\n", 0, block.start(2)), language, code
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """A folder with the files that pages may take for granted."""
+    folder, rng = tmp_path_factory.mktemp("samples"), np.random.default_rng(0)
+
+    def save(name, picture):
+        Image.fromarray(np.uint8(np.rint(255 * np.clip(picture, 0, 1)))).save(folder / name)
+
+    sharp, kernel = pictures.colour_photograph(96), pictures.shake(9)
+    blurred = ndimage.convolve(sharp, kernel[..., None])
+    save("photo.png", rng.normal(blurred, 0.005))
+    np.savetxt(folder / "blur.txt", kernel)
+    save("noisy.png", rng.normal(sharp, 0.08))
+
+    y, x = np.indices(sharp.shape[:2])
+    scratch = abs(y - x / 2 - 20) < 2
+    save("mask.png", scratch)
+    save("scratched.png", np.where(scratch[..., None], 1, sharp))
+
+    psf = besag.kernel("gaussian", sigma=(1, 1, 1))
+    stack = rng.poisson(500 * ndimage.convolve(pictures.blobs((12, 40, 40)), psf))
+    for name, volume in ("stack.tif", np.uint16(stack)), ("psf.tif", np.float32(psf)):
+        tifffile.imwrite(folder / name, volume, imagej=True, metadata={"axes": "ZYX"})
+    return folder
+
+
+def shell(script):
+    done = subprocess.run(["bash", "-euo", "pipefail", "-c", script], timeout=120)
+    assert done.returncode == 0, script
+
+
+@each([page for page in PAGES if any(examples(page))])
+def test_examples_run(page, samples, tmp_path, monkeypatch):
+    """A page's blocks run in order, and share their files and Python's variables."""
+    shutil.copytree(samples, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "build").mkdir()
+    (tmp_path / "build/besag").symlink_to(PROGRAM)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PATH", f"{tmp_path}/build:{Path(sys.executable).parent}", prepend=":")
+    variables = {"__name__": "__main__"}
+    for line, language, code in examples(page):
+        if re.search(r"device\W+cuda", code) and NO_GPU:
+            continue
+        if language == "python":
+            exec(compile("\n" * line + code, page, "exec"), variables)
+        elif language == "sh":
+            shell(code)
+        else:
+            Path("example.c").write_text(code)
+            flags = ["-std=c11", "-Wall", "-Werror", f"-I{ROOT}/include"]
+            link = [LIBRARY, "-lm", f"-Wl,-rpath,{LIBRARY.parent}"]
+            subprocess.run(["cc", *flags, "example.c", *link, "-o", "example"], check=True)
+            shell("./example")
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text())
+
+
+def links(page):
+    text = re.sub(r"`[^`\n]*`|\$[^$]*\$", "", prose(page))
+    targets = re.findall(r"\]\(([^)\s]+)\)", text) + re.findall(r'src="([^"]+)"', text)
+    for target in targets:
+        if "://" not in target:
+            path, _, anchor = target.partition("#")
+            yield (page.parent / path).resolve() if path else page, anchor
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@each(PAGES)
+def test_links_lead_somewhere(page):
+    for path, anchor in links(page):
+        assert path.exists()
+        # The benchmarks' page has a section only for each area that has been run.
+        assert not anchor or path.name == "performance.md" or anchor in anchors(path)
