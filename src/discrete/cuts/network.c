@@ -154,11 +154,11 @@ static int32_t depth_of(network *self, int32_t start) {
 
 /* A node's children become orphans, and those that could grow back into it become active. */
 static void leave_tree(network *self, int32_t node) {
-    const int tree = self->nodes[node].tree;
     self->nodes[node].tree = TREE_NONE;
     for (int32_t arc = self->nodes[node].first; arc < self->nodes[node].end; arc++) {
         const int32_t other = self->arcs[arc].head;
-        if (self->nodes[other].tree != tree)
+        const int tree = self->nodes[other].tree;
+        if (tree == TREE_NONE)
             continue;
         if (along_flow(self, arc, tree)->residual > 0)
             activate(self, other);
@@ -259,6 +259,24 @@ static void fill_short_paths(network *self, network_node *node) {
     self->flow += sent;
 }
 
+/* Joins a free node to a neighbour that is as near as any to a root, and makes it active. */
+static void find_parent(network *self, int32_t index) {
+    network_node *node = &self->nodes[index];
+    int32_t best = ORPHAN, least = NO_ROOT;
+    for (int32_t arc = node->first; arc < node->end && least > 0; arc++) {
+        const network_node *other = &self->nodes[self->arcs[arc].head];
+        if (other->tree != TREE_NONE && other->depth < least &&
+            along_flow(self, arc, other->tree)->residual > 0)
+            best = arc, least = other->depth;
+    }
+    if (best == ORPHAN)
+        return;
+    node->tree = self->nodes[self->arcs[best].head].tree;
+    node->parent = best;
+    node->depth = least + 1;
+    activate(self, index);
+}
+
 static besag_status plant(network *self, watch *guard) {
     self->first_active = NOT_QUEUED;
     self->first_orphan = self->orphan_count = self->clock = 0;
@@ -267,14 +285,19 @@ static besag_status plant(network *self, watch *guard) {
             fill_short_paths(self, node);
         TRY(watch_step(guard, 8));
     }
-    for (int32_t index = 0; index < self->count; index++) {
-        network_node *node = &self->nodes[index];
+    for (network_node *node = self->nodes; node < self->nodes + self->count; node++) {
         make_root(self, node);
         node->next = NOT_QUEUED;
-        if (node->excess == 0)
-            node->tree = TREE_NONE;
-        else
+        node->tree = node->excess == 0 ? TREE_NONE : node->tree;
+    }
+    /* No finite excess can now reach a deficit in one step, so only free nodes offer room to grow.
+     */
+    for (int32_t index = 0; index < self->count; index++) {
+        if (self->nodes[index].tree == TREE_NONE)
+            find_parent(self, index);
+        else if (self->nodes[index].excess == INFINITY)
             activate(self, index);
+        TRY(watch_step(guard, 4));
     }
     return BESAG_OK;
 }
