@@ -143,6 +143,11 @@ besag_status grid_passer_start(grid_passer *self, watch *guard, const besag_mode
     self->row_floors = arena_take(&self->memory, fine->bundles / fine->tile[2], sizeof(double));
     self->stale = arena_take(&self->memory, fine->bundles, sizeof *self->stale);
     TRY(tiling_connect(fine, &self->memory, guard));
+    if (guard->context->threads > 1) { /* or else one thread would wait for each fresh page */
+        TRY(level_clear(fine, guard));
+        TRY(watch_clear(guard, fine->graph.unary,
+                        fine->bundles * model->labels * fine->vector_bytes));
+    }
     memset(self->stale, true, (size_t)fine->bundles);
     TRY(run(&(passer_job){self, .level = fine}, guard, NULL, load_weights));
     TRY(level_share(self, fine, guard));
