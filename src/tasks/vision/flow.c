@@ -117,8 +117,10 @@ static besag_status flow(arena *memory, const besag_array *const pictures[2],
     plane field[2];
     TRY(matches_find(memory, &guard, &frames, &plan, &found));
     TRY(refine_levels(memory, &guard, &frames, &found, plan.last_level + 1, steps, field));
-    for (int c = 0; c < 2; c++)
+    for (int c = 0; c < 2; c++) {
         result_write(context, result, c, field[c]);
+        TRY(watch_check(&guard));
+    }
     if (report)
         struct_copy(report, &(besag_flow_report){sizeof *report, largest_motion(field),
                                                  system_seconds() - began});
