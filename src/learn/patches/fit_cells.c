@@ -5,7 +5,7 @@
 #include "learn/patches/fit.h"
 #include "signal/symmetric.h"
 
-enum { SAMPLE_ROWS = 2048, LLOYD_ROUNDS = 12 };
+enum { MOST_ROWS = 2048, LLOYD_ROUNDS = 12 };
 
 static const double TAPER_VARIANCE = 6, WHITENING = 0.2;
 
@@ -20,6 +20,7 @@ typedef struct survey {
     instruction_set isa;
     patch_pass *pass;
     sampled_row *rows;
+    int64_t row_count;
     site_row *scratch;   /* one for each worker */
     tile_pixels *pixels; /* likewise */
     double taper[WINDOW_PIXELS];
@@ -31,7 +32,7 @@ typedef struct survey {
 static void sample_row(void *job, int64_t task, int worker) {
     const survey *self = job;
     const patch_fitting *fitting = self->fitting;
-    const example_tile *tile = &fitting->tiles[task * fitting->tile_count / SAMPLE_ROWS];
+    const example_tile *tile = &fitting->tiles[task * fitting->tile_count / self->row_count];
     tile_place place = tile->place;
     place.top += (int64_t)(random_uniform(fitting->key, (uint64_t)task) * place.height);
     place.height = 1;
@@ -58,7 +59,7 @@ static besag_status measure_covariance(survey *self) {
             exp(-self->fitting->shared->layout.distances[k] / (2 * TAPER_VARIANCE));
     for (int k = 0; k < WINDOW_PIXELS; k++)
         self->taper[k] /= sum;
-    for (const sampled_row *row = self->rows; row < self->rows + SAMPLE_ROWS; row++) {
+    for (const sampled_row *row = self->rows; row < self->rows + self->row_count; row++) {
         float(*centred)[WINDOW_PIXELS] = self->scratch->windows;
         for (int x = 0; x < row->count; x++)
             centre(self->taper, row->windows[x], centred[x]);
@@ -115,7 +116,8 @@ static const float *draw_key(const survey *self, uint64_t key) {
     const float *chosen = self->rows->keys[0];
     float most = 0;
     for (uint64_t draw = 0; draw < 4; draw++) {
-        const sampled_row *row = &self->rows[random_bits(key, 2 * draw) % SAMPLE_ROWS];
+        const sampled_row *row =
+            &self->rows[random_bits(key, 2 * draw) % (uint64_t)self->row_count];
         const uint64_t x = random_bits(key, 2 * draw + 1) % (uint64_t)row->count;
         if (row->weights[x] > most)
             most = row->weights[x], chosen = row->keys[x];
@@ -141,7 +143,7 @@ static void move_centres(survey *self, int round) {
 }
 
 static void weigh_cells(survey *self) {
-    for (const sampled_row *row = self->rows; row < self->rows + SAMPLE_ROWS; row++) {
+    for (const sampled_row *row = self->rows; row < self->rows + self->row_count; row++) {
         for (int x = 0; x < row->count; x++) {
             self->masses[row->cells[x]] += row->weights[x];
             for (int k = 0; k < PATCH_KEY; k++)
@@ -156,17 +158,18 @@ static besag_status find_cells(arena *memory, const patch_fitting *fitting, patc
     survey *self = arena_take_zeroed(memory, 1, sizeof *self);
     TRY(memory->status);
     self->fitting = fitting, self->isa = memory->context->isa, self->pass = pass;
-    self->rows = arena_take(memory, SAMPLE_ROWS, sizeof *self->rows);
+    self->row_count = min64(MOST_ROWS, fitting->tile_count * TILE_CORE);
+    self->rows = arena_take(memory, self->row_count, sizeof *self->rows);
     self->scratch = arena_take(memory, workers, sizeof *self->scratch);
     self->pixels = arena_take(memory, workers, sizeof *self->pixels);
     TRY(memory->status);
-    TRY(watch_run(guard, workers, SAMPLE_ROWS, sample_row, self));
+    TRY(watch_run(guard, workers, self->row_count, sample_row, self));
     TRY(measure_covariance(self));
     choose_basis(self);
-    TRY(watch_run(guard, workers, SAMPLE_ROWS, describe_row, self));
+    TRY(watch_run(guard, workers, self->row_count, describe_row, self));
     move_centres(self, 0);
     for (int round = 1; round <= LLOYD_ROUNDS; round++) {
-        TRY(watch_run(guard, workers, SAMPLE_ROWS, assign_row, self));
+        TRY(watch_run(guard, workers, self->row_count, assign_row, self));
         weigh_cells(self);
         move_centres(self, round);
     }
