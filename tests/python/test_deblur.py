@@ -51,7 +51,7 @@ def test_the_estimates_are_near_the_best(noise, options):
     result, report = besag.deblur(observed, KERNEL, return_report=True, **options)
     assert report.settings["noise"] == pytest.approx(noise, rel=0.15)
     others = [besag.deblur(observed, KERNEL, strength=s, **options) for s in (0.4, 0.6, 1.6, 2.5)]
-    assert psnr(result, TRUTH) > max(psnr(other, TRUTH) for other in others) - 1
+    assert psnr(result, TRUTH) > max(psnr(other, TRUTH) for other in others) - 0.5
 
 
 def test_compression_counts_as_noise():
