@@ -101,7 +101,10 @@ static inline double samples_wanted(const prepared_model *self,
 /* Chains agree when their R-hat is below this. */
 #define AGREEMENT 1.05
 
-/* Turns the end of the time into an outcome. */
-static inline besag_status unless_expired(const watch *guard, besag_status status) {
-    return status == BESAG_CANCELLED && guard->expired ? BESAG_OK : status;
+/* Turns the end of the time into an outcome, and forgets it, so that a later cancel is not taken
+ * for it. */
+static inline besag_status unless_expired(watch *guard, besag_status status) {
+    const bool expired = status == BESAG_CANCELLED && guard->expired;
+    guard->expired = false;
+    return expired ? BESAG_OK : status;
 }

@@ -102,11 +102,18 @@ static besag_status finish_over_cliques(search *self) {
                                     : BESAG_METHOD_AUTO);
 }
 
+/* Factors often repeat a pair, which only the methods for cliques see as no loop. And they prove a
+ * few variables' minimum sooner than messages would stall. */
+static bool starts_over_cliques(const besag_model *model, besag_method method) {
+    const bool is_tiny = model->labels > 2 && model->nodes <= FEW_NODES / 8;
+    return model->factors || method >= BESAG_METHOD_ANNEAL ||
+           (model->cardinalities &&
+            (method == BESAG_METHOD_BP || (method == BESAG_METHOD_AUTO && is_tiny)));
+}
+
 static besag_status run_method(search *self, workshop *tools) {
     const besag_method method = self->options.method;
-    /* Factors often repeat a pair, which only the methods for cliques see as no loop. */
-    if (self->model->factors || method >= BESAG_METHOD_ANNEAL ||
-        (method == BESAG_METHOD_BP && self->model->cardinalities))
+    if (starts_over_cliques(self->model, method))
         return search_cliques(self, method ? method : BESAG_METHOD_BRANCH);
     if (self->model->degree == 0 || self->model->labels == 1) { /* the cheapest labels are best */
         self->best->exists = false;

@@ -9,8 +9,10 @@
 /* A step of annealing takes as long as some twenty entries, so this gives it a part of the time. */
 static const double ENTRIES_PER_STEP = 60;
 
-/* No search makes up a larger factor than this. */
-static const double HOPELESS = 1e7;
+/* Only a lucky search makes up the first of these factors, and none the second. */
+static const double FAR = 100, HOPELESS = 1e7;
+
+enum { SHORTEST_RUN = 5000, LONG_RUN = 500000 /* steps */ };
 
 typedef struct surveyor {
     watch *guard;
@@ -105,6 +107,26 @@ static besag_status consider(surveyor *self) {
     return BESAG_OK;
 }
 
+/* Each run is longer than the last, and the gains of one cut the time that the next deserves. Far
+ * from what is affordable, it stops once long runs gain little. */
+static besag_status anneal_order(surveyor *self, arena *scratch, double affordable) {
+    const ordering *best = self->best;
+    double spent = 0, before[2] = {INFINITY, INFINITY};
+    for (int64_t steps = SHORTEST_RUN; best->entries < HOPELESS * affordable; steps *= 2) {
+        const bool has_stalled =
+            steps > LONG_RUN && best->entries > FAR * affordable && best->entries > before[1] / 2;
+        spent += (double)steps;
+        if (has_stalled || spent * ENTRIES_PER_STEP > fmin(best->entries, affordable))
+            break;
+        before[1] = before[0];
+        before[0] = best->entries;
+        TRY(order_by_rotations(self->guard, scratch, self->links, self->sizes, best, steps,
+                               self->candidate));
+        TRY(consider(self));
+    }
+    return BESAG_OK;
+}
+
 static besag_status try_orders(watch *guard, arena *scratch, const factor_graph *graph,
                                double affordable, ordering *best) {
     const int32_t count = graph->variables;
@@ -130,17 +152,7 @@ static besag_status try_orders(watch *guard, arena *scratch, const factor_graph 
         self.candidate[v] = v;
     TRY(consider(&self));
 
-    /* Each run is longer than the last, and the gains of one cut the time that the next deserves.
-     */
-    for (double spent = 0, steps = 5000; best->entries < HOPELESS * affordable;
-         spent += steps, steps *= 2) {
-        if ((spent + steps) * ENTRIES_PER_STEP > fmin(best->entries, affordable))
-            break;
-        TRY(order_by_rotations(guard, scratch, &links, graph->sizes, best, (int64_t)steps,
-                               self.candidate));
-        TRY(consider(&self));
-    }
-    return BESAG_OK;
+    return anneal_order(&self, scratch, affordable);
 }
 
 besag_status order_search(watch *guard, arena *memory, const factor_graph *graph, double affordable,

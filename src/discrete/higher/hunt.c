@@ -23,7 +23,7 @@ static const double FIRST_EFFORT = 5e5, USUAL_EFFORT = 3e7, GREATEST_EFFORT = 2.
  * efforts. */
 static const double EXACT_IS_WORTH = 16;
 
-enum { GROWTH = 8, PENALTY_IN_SPREADS = 2, USUAL_SWEEPS = 1000 };
+enum { GROWTH = 8, PENALTY_IN_SPREADS = 2, USUAL_SWEEPS = 1000, SLOW_TO_ORDER = 2000 };
 
 static besag_status submit(hunt *self) {
     search *owner = self->owner;
@@ -89,8 +89,8 @@ besag_status hunt_polish(hunt *self) {
             return verdict == INFEASIBLE ? search_raise_bound(self->owner, INFINITY) : BESAG_OK;
     }
     const besag_status status = descend(self);
-    TRY(unless_expired(self->guard, status));
-    TRY(hunt_offer(self));
+    if (status == BESAG_OK || self->guard->expired)
+        TRY(hunt_offer(self));
     return status;
 }
 
@@ -241,6 +241,8 @@ static besag_status run_hunt(hunt *self, besag_method method) {
     if (method == BESAG_METHOD_ICM)
         return hunt_polish(self);
     if (method == BESAG_METHOD_BRANCH) {
+        if (graph->variables > SLOW_TO_ORDER) /* the time might be up before there are labels */
+            TRY(hunt_polish(self));
         TRY(try_exact(self, EXACT_IS_WORTH * FIRST_EFFORT));
         return search_is_settled(owner) ? BESAG_OK : run_rounds(self);
     }
