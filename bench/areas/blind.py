@@ -79,9 +79,9 @@ def speed(bench, picture):
 def measure(bench):
     picture, picture_name = scenes.photograph(bench)
     yield page.paragraph(
-        f"""Errors are taken at the best shift, without a border of {BORDER} pixels. The ratio is that
-        of the squared error to the one with the true kernel and the same settings. The captures are
-        those of Levin, Weiss, Durand and Freeman (2009); the drawn shakes are 13 to 33 pixels long,
+        f"""Errors are taken at the best shift, without a border of {BORDER} pixels. The ratio is
+        that of the squared error to the one with the true kernel and the same settings. The captures
+        are those of Levin, Weiss, Durand and Freeman (2009); the drawn shakes are 13 to 33 pixels long,
         on {picture_name} with noise of 0.4%. No other blind method is measured here."""
     )
     header = [
@@ -95,7 +95,7 @@ def measure(bench):
     lines = [quality("real captures", captures(bench))] if bench.data else []
     yield page.table(header, [*lines, quality("drawn shakes", drawn(picture))])
     yield "### Time, on 8-bit colour pictures"
-    yield "Python times `estimate_kernel` alone. The commands have two threads, and read and write PPM."
+    yield "Python times `estimate_kernel` alone. The commands have two threads and use PPM."
     header = [
         "Size",
         "Blur, pixels",

@@ -81,6 +81,9 @@ static const phase SETTLE = {
     .little = 0.015,
 };
 
+/* A level has up to 27 updates, and takes as long as all the coarser ones. */
+static const double PROGRESS_AN_UPDATE = 1.026;
+
 static const double MOST_OVERSHOOT = 0.05;
 
 /* One try at the kernel. */
@@ -110,6 +113,7 @@ static besag_status run_round(level *self, const phase *how) {
         const double noise =
             how->real_noise * self->noise +
             how->first_noise * pow(how->last_noise / how->first_noise, i / (how->updates - 1.0));
+        self->guard->fraction *= PROGRESS_AN_UPDATE;
         TRY(latent_update(self->sharp, self->guard, kernel, noise, &self->system));
         TRY(kernel_system_solve(&self->system, self->guard, &how->kernel, noise, kernel));
     }
