@@ -80,9 +80,9 @@ def measure(bench):
     picture, picture_name = scenes.photograph(bench)
     yield page.paragraph(
         f"""Errors are taken at the best shift, without a border of {BORDER} pixels. The ratio is
-        that of the squared error to the one with the true kernel and the same settings. The captures
-        are those of Levin, Weiss, Durand and Freeman (2009); the drawn shakes are 13 to 33 pixels long,
-        on {picture_name} with noise of 0.4%. No other blind method is measured here."""
+        that of the squared error to the one with the true kernel and the same settings.
+        The captures are those of Levin, Weiss, Durand and Freeman (2009). The drawn shakes are 13
+        to 33 pixels long, on {picture_name} with noise of 0.4%. No other blind method is measured."""
     )
     header = [
         "Pictures",

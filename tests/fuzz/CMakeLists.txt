@@ -4,8 +4,11 @@ add_custom_target(besag_fuzzers)
 
 function(add_fuzzer name source)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE besag_command_parts)
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  if(name STREQUAL fuzz_trained) # arrays are looked up only inside the library
+    target_link_libraries(${name} PRIVATE besag_internal)
+  else()
+    target_link_libraries(${name} PRIVATE besag_command_parts)
+  endif()
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
   add_dependencies(besag_fuzzers ${name})
 endfunction()
