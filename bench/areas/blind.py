@@ -82,7 +82,7 @@ def measure(bench):
         f"""Errors are taken at the best shift, without a border of {BORDER} pixels. The ratio is
         that of the squared error to the one with the true kernel and the same settings.
         The captures are those of Levin, Weiss, Durand and Freeman (2009). The drawn shakes are 13
-        to 33 pixels long, on {picture_name} with noise of 0.4%. No other blind method is measured."""
+        to 33 pixels long, on {picture_name} with noise of 0.4%. No peer is measured."""
     )
     header = [
         "Pictures",
