@@ -1,47 +1,13 @@
 #include "commands/list.h"
+#include "images/mask.h"
 #include "restoring.h"
 
-/* A mask is painted on black or on a transparent ground. JPEG leaves faint marks around the paint.
- */
-static bool is_painted(const image *mask, const layout *page, bool by_alpha, int64_t pixel) {
-    const int64_t area = page->height * page->width,
-                  samples = image_axis(mask, 's') >= 0 ? page->samples : 1;
-    const int64_t colours = samples - image_has_alpha(mask);
-    for (int64_t s = by_alpha ? colours : 0; s < (by_alpha ? samples : colours); s++) {
-        const int64_t index =
-            page->planar ? (pixel / area * samples + s) * area + pixel % area : pixel * samples + s;
-        const double value = pixels_get(&mask->pixels, index);
-        if (mask->lossy ? value > mask->white / 4 : value != 0)
-            return true;
-    }
-    return false;
-}
-
-/* Gives one byte a pixel, which is 1 where it is missing. */
 static bool read_mask(job *task, image *mask) {
     const char *path = job_word(task, "mask");
     const bool invert = job_word(task, "invert-mask");
     if (!path)
         return !invert || refuse(&task->why, "--invert-mask needs --mask");
-    if (!image_read(path, mask, &task->why))
-        return false;
-    int64_t shape[BESAG_MAX_AXES];
-    int rank = 0;
-    for (int axis = 0; axis < mask->pixels.rank; axis++)
-        if (axis != image_axis(mask, 's'))
-            shape[rank++] = mask->pixels.shape[axis];
-    besag_array missing;
-    if (!pixels_allocate(&missing, BESAG_UINT8, rank, shape, &task->why))
-        return blame(&task->why, file_name(path));
-    const layout page = image_layout(mask);
-    const int64_t count = besag_array_count(&missing);
-    bool by_alpha = false;
-    for (int64_t i = 0; image_has_alpha(mask) && !by_alpha && i < count; i++)
-        by_alpha = !is_painted(mask, &page, true, i);
-    for (int64_t i = 0; i < count; i++)
-        ((uint8_t *)missing.data)[i] = is_painted(mask, &page, by_alpha, i) != invert;
-    image_replace_pixels(mask, &missing);
-    return true;
+    return mask_read(path, invert, mask, &task->why);
 }
 
 static bool run(job *task) {
