@@ -42,36 +42,36 @@ INLINE double convertible(double highest) {
     return highest > 0x1p53 && highest <= 0x1p64 ? highest * (1 - 0x1p-53) : highest;
 }
 
-#define DEFINE_LOOPS(constant, type, lowest, highest)                                           \
-    typedef type type##_value;                                                                  \
-    INLINE void load_##type(element *restrict target, const type##_value *source, int64_t step, \
-                            int64_t count, units scale) {                                       \
-        if (scale.offset == 0 && scale.unit == 1) {                                             \
-            for (int64_t i = 0; i < count; i++)                                                 \
-                target[i] = (element)source[i * step];                                          \
-            return;                                                                             \
-        }                                                                                       \
-        const double inverse = 1 / scale.unit;                                                  \
-        for (int64_t i = 0; i < count; i++)                                                     \
-            target[i] = (element)(((double)source[i * step] - scale.offset) * inverse);         \
-    }                                                                                           \
-    INLINE int64_t store_##type(type##_value *restrict target, const element *source,           \
-                                int64_t step, int64_t count, units scale) {                     \
-        const double low = (lowest), high = convertible((double)(highest));                     \
-        if (!type_is_integer(constant) && is_far_below(source, count, scale, high)) {           \
-            for (int64_t i = 0; i < count; i++)                                                 \
-                target[i * step] = (type)(source[i] * scale.unit + scale.offset);               \
-            return 0;                                                                           \
-        }                                                                                       \
-        int64_t saturated = 0;                                                                  \
-        for (int64_t i = 0; i < count; i++) {                                                   \
-            const double exact = source[i] * scale.unit + scale.offset;                         \
-            const double value = type_is_integer(constant) ? rint(exact) : exact;               \
-            const double above = value > low ? value : low, held = above < high ? above : high; \
-            saturated += held != value;                                                         \
-            target[i * step] = (type)held;                                                      \
-        }                                                                                       \
-        return saturated;                                                                       \
+#define DEFINE_LOOPS(constant, type, lowest, highest)                                             \
+    typedef type type##_value;                                                                    \
+    INLINE void load_##type(element *restrict target, const type##_value *source, int64_t step,   \
+                            int64_t count, units scale) {                                         \
+        if (scale.offset == 0 && scale.unit == 1) {                                               \
+            for (int64_t i = 0; i < count; i++)                                                   \
+                target[i] = (element)source[i * step];                                            \
+            return;                                                                               \
+        }                                                                                         \
+        const double inverse = 1 / scale.unit;                                                    \
+        for (int64_t i = 0; i < count; i++)                                                       \
+            target[i] = (element)(((double)source[i * step] - scale.offset) * inverse);           \
+    }                                                                                             \
+    INLINE int64_t store_##type(type##_value *restrict target, const element *source,             \
+                                int64_t step, int64_t count, units scale) {                       \
+        const double low = (lowest), high = convertible((double)(highest));                       \
+        if (!type_is_integer(constant) && is_far_below(source, count, scale, high)) {             \
+            for (int64_t i = 0; i < count; i++)                                                   \
+                target[i * step] = (type)(source[i] * scale.unit + scale.offset);                 \
+            return 0;                                                                             \
+        }                                                                                         \
+        int64_t saturated = 0;                                                                    \
+        for (int64_t i = 0; i < count; i++) {                                                     \
+            const double exact = source[i] * scale.unit + scale.offset;                           \
+            const double value = type_is_integer(constant) ? rint(exact) : exact;                 \
+            const double above = value > low ? value : low, held = above < high ? above : high;   \
+            saturated += held != value;                                                           \
+            target[i * step] = (type)(!type_is_integer(constant) && isnan(value) ? value : held); \
+        }                                                                                         \
+        return saturated;                                                                         \
     }
 FOR_EACH_TYPE(DEFINE_LOOPS)
 

@@ -26,7 +26,7 @@ typedef struct value_range {
 typedef struct convert_kernels {
     void (*load)(void *target, typed_row source, units scale);
 
-    /* Rounds and saturates, and returns how many values did not fit. */
+    /* Rounds and saturates, and returns how many values did not fit. Floating point keeps NaN. */
     int64_t (*store)(typed_row target, const void *source, units scale);
 
     /* Widens `range` to cover `count` values of the working precision. */

@@ -268,6 +268,17 @@ def test_uncertainty_is_seeded_larger_in_gaps_and_covers_the_error():
     assert 0.85 < np.mean(error < 1.96 * spread) < 0.999
 
 
+def test_the_uncertainty_of_counts_grows_with_the_light_and_survives_zeros():
+    light = np.repeat([0, 20, 320], 20) * np.ones((40, 1))
+    counts = np.random.default_rng(0).poisson(light).astype(float)
+    counts[0, 0] = np.nan
+    options = {"noise_model": "poisson", "gain": 1, "offset": 0, "samples": 1000}
+    spread = besag.uncertainty(counts, prior="gaussian", sigma_x=1e3, **options)
+    assert spread[2:, 2:18].max() < 1.5
+    assert spread[:, 22:38].mean() == pytest.approx(np.sqrt(20), rel=0.1)
+    assert spread[:, 42:].mean() == pytest.approx(np.sqrt(320), rel=0.1)
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [

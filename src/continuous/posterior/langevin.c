@@ -36,17 +36,6 @@ typedef struct walk {
     double stiffness, heaviest; /* the largest curvature of the data term */
 } walk;
 
-static double heaviest_sample(const fast_solver *solver, const data_term *fit) {
-    const likelihood *model = &fit->model;
-    backend *space = solver->A->space;
-    const int64_t m = solver->A->data_elements;
-    if (!model->poisson)
-        return fit->weights ? fmax(space->call->largest(space, fit->weights, m), 1) : 1;
-    space->call->combine(space, 0, solver->measured_step, -1, solver->data, m);
-    const double dimmest = -space->call->largest(space, solver->measured_step, m);
-    return fmax(model->level / fmax(dimmest - model->zero, 2 * model->photon), 1);
-}
-
 static void draw_noise(const walk *self, void *field, int64_t elements) {
     backend *space = self->A->base.space;
     char *values = space->call->stage(space, field, elements);
@@ -134,7 +123,12 @@ static besag_status sample(arena *memory, walk *self, int64_t samples, float *sp
 
 besag_status langevin_spread(const blur_operator *A, const fast_solver *solver,
                              const fast_goal *goal, int64_t samples, uint64_t key, float *spread) {
-    walk self = {A, solver, goal, key, .heaviest = heaviest_sample(solver, goal->fit)};
+    backend *space = A->base.space;
+    const void *weights = goal->fit->weights;
+    walk self = {A, solver, goal, key,
+                 .heaviest =
+                     weights ? fmax(space->call->largest(space, weights, A->base.data_elements), 1)
+                             : 1};
     self.stiffness = STIFFNESS_SHARE * goal->R->flat_stiffness / self.heaviest;
     arena memory = arena_on(A->base.space->context);
     const besag_status status = sample(&memory, &self, samples, spread);

@@ -98,6 +98,7 @@ sensor sensor_for(const restore_plan *plan, int64_t group) {
     }
     if (options->noise_model == BESAG_NOISE_POISSON)
         count_photons(options, group, &self);
+    self.has_weights |= self.model.poisson && plan->task == TASK_UNCERTAINTY;
     const double clipped = options->saturation - NEARLY_CLIPPED * span;
     if (range.highest >= clipped && span > 0)
         self.model.highest = to_solver(&self, clipped);

@@ -2,6 +2,7 @@
 
 #include "base/integers.h"
 #include "continuous/posterior/langevin.h"
+#include "continuous/transfer.h"
 
 /* The share of the 5x5 pixels around this one that are missing. */
 static double share_missing(const besag_context *context, const volume *pixels, extent at) {
@@ -37,8 +38,37 @@ static besag_status allow_for_gaps(workshop *self, const volume *observed) {
     return BESAG_OK;
 }
 
+/* Replaces photon counts by Gaussian data that pull as hard on the solution, with the variance that
+ * it implies. Near zero light the true term is too steep for any step. */
+static besag_status approximate_counts(workshop *self) {
+    backend *space = &self->space;
+    const likelihood counts = self->fit.model;
+    const extent size = self->setup.observed;
+    const placement place = {.layout = self->A->layout, .scale = SAME_UNITS};
+    float *y = self->values, *pull = arena_take(&space->memory, extent_count(size), sizeof *pull);
+    TRY(space->memory.status);
+    const volume ys = volume_dense(y, BESAG_FLOAT32, size),
+                 pulls = volume_dense(pull, BESAG_FLOAT32, size);
+    /* This is the solution's blur where there is a sample, and NaN elsewhere. */
+    space->call->combine(space, 0, (void *)self->fit.y, 1, self->fast.data, self->A->data_elements);
+    field_store(space, (void *)self->fit.y, place, &ys);
+    field_store(space, self->fit.pull, place, &pulls);
+    for (int64_t i = 0; i < extent_count(size); i++) {
+        const float weight = (float)(counts.level / fmax(y[i] - counts.zero, counts.photon));
+        y[i] -= pull[i] / weight;
+        pull[i] = isnan(y[i]) ? 0 : weight;
+    }
+    field_load_samples(space, (void *)self->fit.y, place, &ys);
+    field_load(space, (void *)self->fit.weights, place, size, &pulls);
+    return space->memory.status;
+}
+
 besag_status spread_store(workshop *self, piece *job) {
-    const fast_goal goal = {self->prior.R, &self->fit};
+    data_term fit = self->fit;
+    const fast_goal goal = {fit.model.poisson ? self->prior.bounded.inner : self->prior.R, &fit};
+    if (fit.model.poisson)
+        TRY(approximate_counts(self));
+    fit.model.poisson = false;
     const extent size = self->setup.observed;
     TRY(langevin_spread(&self->blur, &self->fast, &goal, self->plan->options.samples, job->key,
                         self->values));

@@ -27,7 +27,7 @@ int64_t workshop_bytes(workshop *self, extent tile, besag_boundary boundary) {
     setup.observed = tile;
     setup.boundary = boundary;
     setup.other_fields += self->camera.is_plain                  ? 0
-                          : self->plan->task == TASK_UNCERTAINTY ? 1 + LANGEVIN_HOST_ARRAYS
+                          : self->plan->task == TASK_UNCERTAINTY ? 2 + LANGEVIN_HOST_ARRAYS
                                                                  : 1.5;
     return blur_elements(&self->space, &setup) * (int64_t)besag_type_size(self->space.precision);
 }
