@@ -34,7 +34,7 @@ typedef struct image {
     char axes[BESAG_MAX_AXES + 1]; /* as the library's option; empty if the file does not say */
     double white;                  /* the value that is shown as white; 0 if there is none */
     bool premultiplied;            /* by alpha */
-    bool lossy;
+    bool lossy, had_palette;
     calibration scale;
     bytes profile; /* ICC */
     bytes exif;    /* from its TIFF header on */

@@ -74,6 +74,7 @@ static bool decode(png_structp png, png_infop info, image *picture, failure *why
     png_set_chunk_malloc_max(png, LONGEST_PROFILE);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, colour_chunk_names, COLOUR_CHUNKS);
     png_read_info(png, info);
+    picture->had_palette = png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE;
     const int64_t shape[] = {png_get_image_height(png, info), png_get_image_width(png, info)};
     if (!pixels_check_shape(2, shape, why))
         return false;

@@ -249,6 +249,7 @@ static bool expand_palette(const reader *in, image *picture) {
             (uint8_t)(map[i % 3][(int)pixels_get(indices, i / 3)] >> shift);
     image_replace_pixels(picture, &colours);
     picture->white = UINT8_MAX;
+    picture->had_palette = true;
     return true;
 }
 

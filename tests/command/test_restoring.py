@@ -8,6 +8,8 @@ import pytest
 import tifffile
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image
+from scipy import ndimage
+from skimage import data
 
 
 def error(name, truth):
@@ -119,3 +121,13 @@ def test_a_memory_limit_makes_tiles(besag, photo):
     done = besag("denoise", "in.npy", "--memory-limit", "5M", "-o", "tiled.npy", "--json")
     assert json.loads(done.stdout)["tiles"] > 1
     assert_allclose(np.load("tiled.npy"), np.load("whole.npy"), atol=2.5)
+
+
+@pytest.mark.parametrize("name", ["palette.png", "palette.tif"])
+def test_rounding_to_a_palette_counts_as_noise(besag, name):
+    blurred = ndimage.gaussian_filter(data.astronaut()[::3, ::3], (1.5, 1.5, 0))
+    rounded = Image.fromarray(blurred).quantize(255)
+    rounded.save(name)
+    done = besag("deblur", name, "-k", "gaussian:1.5", "-o", "out.png", "--json")
+    truth = (np.float64(rounded.convert("RGB")) - blurred).std()
+    assert_allclose(json.loads(done.stdout)["settings"]["noise"], truth, rtol=0.4)
