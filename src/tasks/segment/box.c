@@ -144,7 +144,7 @@ static void drop_crumbs(box_search *self) {
 /* Background that the object encloses must look like what is known to be background. */
 static void fill_holes(box_search *self) {
     const regions *graph = &self->graph;
-    const float for_enclosure = 1.8F, for_novelty = 1.5F;
+    const float for_enclosure = 3, for_novelty = 1.5F;
     float *odds = for_each_piece(self);
     for (int64_t r = 0; r < graph->count; r++) {
         const region *each = &graph->all[r];
@@ -159,7 +159,7 @@ static void fill_holes(box_search *self) {
 /* Draws the object out to each side that it falls short of, if a cheap path leads there. */
 static void reach_sides(box_search *self) {
     const regions *graph = &self->graph;
-    const float near_enough = 0.08F, any_step = 0.6F, longest = 15, pull = 5;
+    const float near_enough = 0.06F, any_step = 0.6F, longest = 30, pull = 5;
     for (int64_t e = 0; e < graph->edges; e++) {
         const int64_t a = graph->ends[2 * e], b = graph->ends[2 * e + 1];
         self->lengths[e] =
@@ -198,7 +198,7 @@ static float trait(int hypothesis, int prime) {
 static besag_status settle(box_search *self, int hypothesis) {
     const regions *graph = &self->graph;
     const float sharpness = 7.6F, trust = 0.6F, balance = 1.6F,
-                bias = 1.4F * trait(hypothesis, 2) - 0.9F;
+                bias = 1.4F * trait(hypothesis, 2) - 0.55F;
     const float smoothness =
         6.6F * expf(0.6F * trait(hypothesis, 3)) * (float)self->task->options.smoothness;
     const float doubts[CUES] = {trait(hypothesis, 5), trait(hypothesis, 7), trait(hypothesis, 11)};
@@ -253,7 +253,7 @@ static float outline_merit(const box_search *self) {
  * is not tiny. */
 static float object_merit(const box_search *self) {
     const regions *graph = &self->graph;
-    const float near_enough = 0.1F, most_slack = 0.18F, for_slack = 16, for_colours = 7,
+    const float near_enough = 0.07F, most_slack = 0.18F, for_slack = 16, for_colours = 7,
                 for_area = 0.8F;
     float gaps[SIDES] = {1, 1, 1, 1}, area = 1e-3F, total = 1, explained = 0, slack = 0;
     for (int64_t r = 0; r < graph->count; r++) {
