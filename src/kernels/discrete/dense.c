@@ -105,43 +105,47 @@ static void blur(const float *source, const int32_t *neighbours, int64_t first, 
                                               from[neighbours[2 * v + 1] * quads + q]);
 }
 
+/* Enough sums to keep the multipliers busy. */
+enum { TOGETHER = 8 };
+
 INLINE void filter_vectors(int vectors, const float *source, int64_t step, const float *weights,
-                           int64_t taps, vec *sums) {
+                           int64_t taps, const float *gains, const float *base, float *target) {
+    vec sums[TOGETHER] = {0};
     for (int64_t k = 0; k < taps; k++) {
         UNROLL
         for (int64_t j = 0; j < vectors; j++)
             sums[j] += weights[k] * vec_load(source + k * step + j * VEC_LANES);
     }
+    UNROLL
+    for (int64_t j = 0; j < vectors; j++) {
+        const vec value = sums[j] * vec_load(gains + j * VEC_LANES);
+        vec_store(target + j * VEC_LANES, base ? value + vec_load(base + j * VEC_LANES) : value);
+    }
 }
 
 static void filter(const float *source, int64_t step, const float *weights, int64_t taps,
                    const float *gains, const float *base, int64_t count, float *target) {
-    enum { TOGETHER = 4 };
-    for (int64_t i = 0; i < count;) {
-        vec sums[TOGETHER] = {0};
-        const bool is_full = count - i >= (int64_t)TOGETHER * VEC_LANES;
-        if (is_full)
-            filter_vectors(TOGETHER, source + i, step, weights, taps, sums);
-        else
-            filter_vectors(1, source + i, step, weights, taps, sums);
-        for (int j = 0; j < (is_full ? TOGETHER : 1); j++, i += VEC_LANES) {
-            const vec value =
-                sums[j] * vec_load(gains + i) + (base ? vec_load(base + i) : (vec){0});
-            if (count - i >= VEC_LANES)
-                vec_store(target + i, value);
-            else
-                vec_store_first(target + i, value, (int)(count - i));
-        }
+    const int64_t run = (int64_t)TOGETHER * VEC_LANES;
+    for (int64_t i = 0; i < count && count >= run; i += run) {
+        const int64_t at = min64(i, count - run); /* the last run overlaps the one before */
+        filter_vectors(TOGETHER, source + at, step, weights, taps, gains + at,
+                       base ? base + at : NULL, target + at);
+    }
+    for (int64_t i = 0; i < count && count < run; i += VEC_LANES) {
+        float values[VEC_LANES];
+        filter_vectors(1, source + i, step, weights, taps, gains + i, base ? base + i : NULL,
+                       values);
+        memcpy(target + i, values, (size_t)min64(count - i, VEC_LANES) * sizeof *target);
     }
 }
 
 static void logarithms(float *values, int64_t count) {
     const logarithm natural = logarithm_with(M_LN2, 1);
-    for (int64_t i = 0; i < count; i += VEC_LANES) {
-        const int lanes = (int)min64(count - i, VEC_LANES);
-        vec_store_first(values + i, vec_logarithm(&natural, vec_load_first(values + i, lanes)),
-                        lanes);
-    }
+    int64_t i = 0;
+    for (; i + VEC_LANES <= count; i += VEC_LANES)
+        vec_store(values + i, vec_logarithm(&natural, vec_load(values + i)));
+    const int rest = (int)(count - i);
+    vec_store_first(values + i, vec_logarithm(&natural, vec_load_first(values + i, rest)), rest);
 }
 
 static void softmax(float *pixels, int64_t count, int64_t stride) {
