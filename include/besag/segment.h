@@ -52,7 +52,7 @@ BESAG_API besag_status besag_segment_shape(besag_context *context, const besag_a
  *     shape     1 on the object that looks most like those it was trained on, and 0 elsewhere.
  *
  * `labels` is of any type that holds them. Classes take 50 to 100 bytes a pixel, and the other
- * methods about 3 bytes a pixel and 30 MB. */
+ * methods about 2 bytes a pixel and 20 to 60 MB. */
 BESAG_API besag_status besag_segment(besag_context *context, const besag_array *image,
                                      const besag_array *seeds, const besag_segment_options *options,
                                      const besag_array *labels, const besag_array *probabilities,

@@ -21,6 +21,7 @@ static const float KNOWN_WEIGHT = 0.4F;
 typedef struct box_search {
     segmentation *task;
     regions graph;
+    bool is_drawn;          /* a box around the whole image says nothing of where the object ends */
     float (*inward)[SIDES]; /* each region's distance from each side, as a share of the box */
     float (*cues)[CUES];    /* log odds of the object, before its colours are known */
     float *evidence;        /* and those from its colours */
@@ -51,6 +52,7 @@ static float depth_of(const box_search *self, int64_t r) {
 
 static void place_regions(box_search *self) {
     const block box = self->task->given.box;
+    self->is_drawn = memcmp(&box, &(block){.end = self->task->from.size}, sizeof box) != 0;
     for (int64_t r = 0; r < self->graph.count; r++) {
         region *each = &self->graph.all[r];
         for (int64_t axis = AXIS_Y; axis <= AXIS_X; axis++) {
@@ -219,7 +221,8 @@ static besag_status settle(box_search *self, int hypothesis) {
                 -(self->evidence[r] + trust * self->prior[r] + bias + self->pull[r]);
         TRY(regions_cut(graph, &self->task->guard, self->costs, 2, smoothness, self->labels));
         drop_crumbs(self);
-        reach_sides(self);
+        if (self->is_drawn)
+            reach_sides(self);
         fill_holes(self);
         changes = 0;
         for (int64_t r = 0; r < graph->count; r++) {
@@ -264,7 +267,7 @@ static float object_merit(const box_search *self) {
         for (int side = 0; self->labels[r] && side < SIDES; side++)
             gaps[side] = fminf(gaps[side], self->inward[r][side]);
     }
-    for (int side = 0; side < SIDES; side++)
+    for (int side = 0; self->is_drawn && side < SIDES; side++)
         slack += fminf(fmaxf(gaps[side] - near_enough, 0), most_slack);
     return for_colours * explained / total - for_slack * slack + for_area * logf(area / total);
 }

@@ -8,7 +8,7 @@
 #include "kernels/segment/blobs.h"
 #include "tasks/segment/superpixels.h"
 
-enum { REGIONS = 1500, MOST_PIXELS = 120000 };
+enum { REGIONS = 1500, FEWEST_REGIONS = 200, LEAST_AREA = 16, MOST_PIXELS = 120000 };
 
 /* A border is weak by the contrast of its pixels, and by the step between its regions' colours. The
  * step is measured against the median one, and in part against the regions' own texture. */
@@ -205,7 +205,9 @@ static besag_status find_patches(arena *memory, watch *guard, survey *self) {
     measure_contrasts(self, blob_kernels_f32(guard->context->isa));
     for (int axis = 0; axis < DIMENSIONS; axis++)
         self->spacing[axis] = graph->from->spacing[axis] * (double)graph->part.factor.n[axis];
-    return superpixels_find(memory, guard, &self->pixels, self->spacing, self->contrast, REGIONS,
+    const int64_t wanted =
+        clamp64(extent_count(self->pixels.size) / LEAST_AREA, FEWEST_REGIONS, REGIONS);
+    return superpixels_find(memory, guard, &self->pixels, self->spacing, self->contrast, wanted,
                             &self->patches);
 }
 
