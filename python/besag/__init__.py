@@ -4,11 +4,11 @@ from . import plot, textbook
 from ._blind import EstimateKernelOptions, EstimateKernelReport, estimate_kernel
 from ._blur import BlurOptions, blur
 from ._fit import FitOptions, FitReport, fit, fit_grid
-from ._gaussian import GaussianMarginals, gaussian_marginals
+from ._gaussian import GaussianMarginals, GaussianOptions, gaussian_marginals
 from ._intrinsic import IntrinsicOptions, TrainShadingOptions, intrinsic, train_shading
 from ._kernel import KernelOptions, kernel
 from ._library import version as __version__
-from ._marginals import Marginals, SampleReport, marginals, sample
+from ._marginals import Marginals, MarginalsOptions, SampleOptions, SampleReport, marginals, sample
 from ._maxflow import Flow, maxflow
 from ._minimize import Milestone, Minimum, Solver, minimize
 from ._model import Form, Model, linear, potts, quadratic
@@ -42,16 +42,19 @@ __all__ = [
     "FlowOptions",
     "Form",
     "GaussianMarginals",
+    "GaussianOptions",
     "InpaintOptions",
     "IntrinsicOptions",
     "KernelOptions",
     "Marginals",
+    "MarginalsOptions",
     "Milestone",
     "Minimum",
     "Model",
     "ReconstructOptions",
     "RefineOptions",
     "RestorationReport",
+    "SampleOptions",
     "SampleReport",
     "SegmentOptions",
     "Solver",
