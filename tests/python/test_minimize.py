@@ -40,11 +40,15 @@ def any_graph(rng, kind, nodes, labels, forbidden=0):
     shape = (len(edges),) * rng.integers(2) + (labels, labels)
     tables = forbid(rng, costs(rng, kind, shape) - 5, forbidden)
     weights = rng.integers(0 if forbidden else -2, 4, len(edges))
-    return graph(forbid(rng, costs(rng, kind, (nodes, labels)) - 5, forbidden / 3), edges, tables, weights)
+    return graph(
+        forbid(rng, costs(rng, kind, (nodes, labels)) - 5, forbidden / 3), edges, tables, weights
+    )
 
 
 @examples(300)
-@given(RANDOM, st.sampled_from(KINDS), st.integers(1, 6), st.integers(1, 4), st.sampled_from([0, 0.3]))
+@given(
+    RANDOM, st.sampled_from(KINDS), st.integers(1, 6), st.integers(1, 4), st.sampled_from([0, 0.3])
+)
 def test_every_claim_holds_on_any_graph(rng, kind, nodes, labels, forbidden):
     problem = any_graph(rng, kind, nodes, labels, forbidden)
     model, minimum = problem.build(), problem.minimum()
@@ -96,7 +100,9 @@ def test_convex_pairs_are_solved_exactly(rng, kind, shape, labels, convex_unary)
         unary[..., -1] = forbid(rng, unary[..., -1], 0.3)
     else:
         unary = forbid(rng, unary, 0.15)
-    problem = grid(unary, table, random_weights(rng, kind, shape, map(tuple, np.eye(len(shape), dtype=int))))
+    problem = grid(
+        unary, table, random_weights(rng, kind, shape, map(tuple, np.eye(len(shape), dtype=int)))
+    )
     for form in problem, problem.as_graph():
         for method in "cut", "auto":
             result = check(problem, besag.minimize(form.build(), method=method), problem.minimum())
@@ -199,7 +205,9 @@ def test_all_methods_agree_on_a_picture(name):
 def test_the_bound_closes_on_convex_pairs_at_any_scale(scale, offsets):
     rng = np.random.default_rng(4)
     unary = costs(rng, "small", (41, 53, 6)) * scale
-    problem = grid(unary, truncated(6, 1) * scale, random_weights(rng, "small", (41, 53), offsets, 4))
+    problem = grid(
+        unary, truncated(6, 1) * scale, random_weights(rng, "small", (41, 53), offsets, 4)
+    )
     minimum = besag.minimize(problem.build(), method="cut").energy
     result = check(problem, besag.minimize(problem.build(), method="trws", gap=2e-3), minimum)
     assert result.energy - result.lower_bound <= 2e-3 * result.energy
@@ -252,7 +260,9 @@ def test_an_odd_ring_that_must_alternate_is_infeasible(method):
 def test_a_grid_point_with_no_label_is_infeasible(method, labels):
     unary = np.random.default_rng(8).random((40, 40, labels))
     unary[17, 3] = np.inf
-    assert besag.minimize(besag.Model.grid(unary, besag.potts()), method=method).stop == "infeasible"
+    assert (
+        besag.minimize(besag.Model.grid(unary, besag.potts()), method=method).stop == "infeasible"
+    )
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -12,7 +12,8 @@ typedef struct experts_prior {
 } experts_prior;
 
 /* Failure shows in the back end. */
-experts_prior experts_new(backend *space, grid layout, extent window, bool colour, const prior *partner);
+experts_prior experts_new(backend *space, grid layout, extent window, bool colour,
+                          const prior *partner);
 
 /* Call it after filling or changing `field.banks`. It changes the prior's Hessian stencil. */
 void experts_update(experts_prior *self);

@@ -47,7 +47,8 @@ static void roll_numbers(trial *t, void *numbers, size_t bytes, double lowest, d
 }
 
 static experts_prior roll_prior(trial *t, extent size, bool colour) {
-    experts_prior R = experts_new(t->space, t->space->call->layout(t->space, size), size, colour, NULL);
+    experts_prior R =
+        experts_new(t->space, t->space->call->layout(t->space, size), size, colour, NULL);
     for (int i = 0; i < 2; i++) {
         roll_numbers(t, &R.field.banks[i], sizeof(expert_bank), 0.1, 1);
         roll_numbers(t, R.field.banks[i].filters, sizeof R.field.banks[i].filters, -0.3, 0.3);
