@@ -106,8 +106,8 @@ def measure(bench):
     )
     yield page.paragraph(
         f"""Stereo is on {source}. Errors count every pixel that has a truth, hidden ones too. SGBM
-        is tuned, padded to cover the left border, and has its holes filled. besag's few constants
-        were chosen on about half of the Middlebury scenes and the KITTI pair. Peers:
+        is tuned, padded to cover the left border, and has its holes filled. besag's constants
+        were tuned on 8 of the Middlebury stereo pairs, 3 of its flow pairs, and the KITTI pair. Peers:
         {page.versions("opencv-contrib-python-headless")}."""
     )
     contenders = [(f"besag, {effort}", stereo, {"effort": effort}) for effort in EFFORTS]

@@ -420,6 +420,42 @@ INLINE vec vec_add_saturated(vec a, vec b) {
 #endif
 }
 
+#if ELEMENT_BYTES == 2
+INLINE vec vec_abs(vec value) {
+#if VEC_BYTES > 16
+    return (vec)X86(abs_epi16)((vec_native)value);
+#else
+    return vec_max(value, -value);
+#endif
+}
+
+/* The bits that are set in each lane of both. */
+INLINE vec vec_count_bits(vec first, vec second) {
+    typedef uint16_t words __attribute__((vector_size(VEC_BYTES)));
+    words sums = {0};
+    UNROLL
+    for (int i = 0; i < 2; i++) {
+        const words bits = (words)(i ? second : first);
+#if VEC_BYTES > 16
+#define NIBBLE_COUNTS(lane, unused) \
+    (0x0100 + 0x0101 * (((lane)&1) + ((lane) >> 1 & 1) + ((lane) >> 2 & 1)))
+        const vec_native table = (vec_native)(vec){FOR_LANES(NIBBLE_COUNTS, 0)};
+        sums += (words)X86(shuffle_epi8)(table, (vec_native)(bits & 0x0f0f)) +
+                (words)X86(shuffle_epi8)(table, (vec_native)(bits >> 4 & 0x0f0f));
+#else
+        const words pairs = bits - (bits >> 1 & 0x5555),
+                    nibbles = (pairs & 0x3333) + (pairs >> 2 & 0x3333);
+        sums += (nibbles + (nibbles >> 4)) & 0x0f0f;
+#endif
+    }
+#if VEC_BYTES > 16
+    return (vec)X86(maddubs_epi16)((vec_native)sums, (vec_native)vec_splat(0x0101));
+#else
+    return (vec)(sums * 0x0101 >> 8);
+#endif
+}
+#endif
+
 /* value * fraction / 2^14, rounded down, for value >= 0 and a fraction from 0 to 2^14. */
 INLINE vec vec_fraction(vec value, vec fraction) {
 #if ELEMENT_BYTES == 4

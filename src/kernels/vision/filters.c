@@ -10,37 +10,65 @@ enum { MOST_SAMPLES = (2 * MOST_REACH + 1) * (2 * MOST_REACH + 1) };
 typedef struct window {
     int count;
     int dy[MOST_SAMPLES], dx[MOST_SAMPLES];
+    int64_t rows[MOST_SAMPLES]; /* where the row of each starts, in any plane */
     float remoteness[MOST_SAMPLES];
     vec weights[MOST_SAMPLES], values[MOST_SAMPLES];
 } window;
 
-static void open_window(const guided_job *job, window *self) {
+static void open_window(const guided_job *job, int64_t y, window *self) {
     self->count = 0;
     for (int i = -job->reach; i <= job->reach; i++)
         for (int j = -job->reach; j <= job->reach; j++) {
             if (i * i + j * j > job->reach * (job->reach + 1))
                 continue;
+            self->rows[self->count] =
+                row_near(*job->source, y + i * job->step) - job->source->values;
             self->dy[self->count] = i * job->step, self->dx[self->count] = j * job->step;
             self->remoteness[self->count++] =
                 sqrtf((float)(i * i + j * j)) * (float)job->step / job->space_scale;
         }
 }
 
-/* Returns the sum of the weights, which is never 0. */
-INLINE vec weigh(const guided_job *job, int64_t y, int64_t x, window *self) {
-    const colours own = colours_at(job->guide, y, x);
+/* `inside` says that no sample passes an end of its row, which spares the checks. */
+INLINE vec sample(plane source, const window *self, int i, int64_t x, bool inside) {
+    const float *row = source.values + self->rows[i];
+    return inside ? vec_load(row + x + self->dx[i]) : load_near(row, source.width, x + self->dx[i]);
+}
+
+INLINE bool is_inside(const guided_job *job, int64_t x) {
+    const int64_t margin = job->reach * job->step;
+    return x >= margin && x + VEC_LANES + margin <= job->source->width;
+}
+
+INLINE vec weigh_with(const guided_job *job, int64_t y, int64_t x, bool inside, window *self) {
+    const frame guide = *job->guide;
+    const plane trust = job->trust;
+    const colours own = colours_at(&guide, y, x);
     const float sharpness = 1 / job->colour_scale;
     vec total = {0};
-    for (int i = 0; i < self->count; i++) {
-        const int64_t row = y + self->dy[i], column = x + self->dx[i];
-        vec weight =
-            vec_fade(colour_distance(own, colours_at(job->guide, row, column)) * sharpness +
-                     self->remoteness[i]);
-        if (job->trust.values)
-            weight *= pixels_at(job->trust, row, column);
-        total += self->weights[i] = weight + 1e-12F;
+    for (int i = 0, count = self->count; i < count; i++) {
+        colours other;
+        UNROLL
+        for (int c = 0; c < COLOURS; c++)
+            other.of[c] = sample(guide.colour[c], self, i, x, inside);
+        const vec likeness =
+            vec_fade(colour_distance(own, other) * sharpness + self->remoteness[i]);
+        total += self->weights[i] = likeness * sample(trust, self, i, x, inside) + 1e-12F;
     }
     return total;
+}
+
+/* Sets the weights and returns their sum, which is never 0. */
+static vec weigh(const guided_job *job, int64_t y, int64_t x, window *self) {
+    return is_inside(job, x) ? weigh_with(job, y, x, true, self)
+                             : weigh_with(job, y, x, false, self);
+}
+
+static void read_values(const guided_job *job, int component, int64_t x, window *self) {
+    const plane source = job->source[component];
+    const bool inside = is_inside(job, x);
+    for (int i = 0, count = self->count; i < count; i++)
+        self->values[i] = sample(source, self, i, x, inside);
 }
 
 /* Bisects the range of the values until the tolerance, and takes the mean of those left in it. */
@@ -73,15 +101,14 @@ INLINE vec median_of(const window *self, vec total, vec low, vec high, float tol
 static void median(const void *argument, int64_t y) {
     const guided_job *job = argument;
     window samples;
-    open_window(job, &samples);
+    open_window(job, y, &samples);
     for (int64_t x = 0; x < job->source->width; x += VEC_LANES) {
         const vec total = weigh(job, y, x, &samples);
         for (int c = 0; c < job->components; c++) {
             vec low = vec_splat(INFINITY), high = -low;
-            for (int i = 0; i < samples.count; i++) {
-                const vec value = pixels_at(job->source[c], y + samples.dy[i], x + samples.dx[i]);
-                samples.values[i] = value, low = vec_min(low, value), high = vec_max(high, value);
-            }
+            read_values(job, c, x, &samples);
+            for (int i = 0; i < samples.count; i++)
+                low = vec_min(low, samples.values[i]), high = vec_max(high, samples.values[i]);
             pixels_store(job->target[c], y, x,
                          median_of(&samples, total, low, high, job->tolerance));
         }
@@ -92,14 +119,15 @@ static void flatten(const void *argument, int64_t y) {
     const guided_job *job = argument;
     const plane source = job->source[0];
     window samples;
-    open_window(job, &samples);
+    open_window(job, y, &samples);
     for (int64_t x = 0; x < source.width; x += VEC_LANES) {
         weigh(job, y, x, &samples);
+        read_values(job, 0, x, &samples);
         const vec own = pixels_at(source, y, x);
         vec n = {0}, u = {0}, v = {0}, uu = {0}, uv = {0}, vv = {0}, d = {0}, ud = {0}, vd = {0};
         for (int i = 0; i < samples.count; i++) {
             const float dx = (float)samples.dx[i], dy = (float)samples.dy[i];
-            const vec step = pixels_at(source, y + samples.dy[i], x + samples.dx[i]) - own;
+            const vec step = samples.values[i] - own;
             const vec w = vec_keep(vec_abs(step) <= job->tolerance, samples.weights[i]);
             const vec wx = w * dx, wy = w * dy;
             n += w, u += wx, v += wy, uu += wx * dx, uv += wx * dy, vv += wy * dy;

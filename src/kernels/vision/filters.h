@@ -9,7 +9,7 @@ enum { MOST_COMPONENTS = 2, MOST_REACH = 7 };
  * times exp(-colour distance / colour_scale - distance / space_scale). */
 typedef struct guided_job {
     const frame *guide;
-    plane trust; /* none for 1 everywhere */
+    plane trust;
     int components;
     plane source[MOST_COMPONENTS], target[MOST_COMPONENTS];
     int reach, step;

@@ -12,20 +12,8 @@ enum { CENSUS_CAP = 150, SLOPE_X_CAP = 96, SLOPE_Y_CAP = 40, GREY_CAP = 30 };
  * the second for hiding one that the other view trusts, and its own evidence counts half. */
 enum { NO_EVIDENCE = 192, IN_THE_WAY = 150 };
 
-typedef uint16_t words __attribute__((vector_size(VEC_BYTES)));
-
-INLINE words count_in_nibbles(vec bits) {
-    const words pairs = (words)bits - ((words)bits >> 1 & 0x5555);
-    return (pairs & 0x3333) + (pairs >> 2 & 0x3333);
-}
-
-INLINE vec count_bits(vec low, vec high) {
-    const words nibbles = count_in_nibbles(low) + count_in_nibbles(high);
-    return (vec)(((nibbles & 0x0f0f) + (nibbles >> 4 & 0x0f0f)) * 0x0101 >> 8);
-}
-
 INLINE vec distance(vec a, element b, element cap) {
-    return vec_min(vec_max(a - b, b - a), vec_splat(cap));
+    return vec_min(vec_abs(a - b), vec_splat(cap));
 }
 
 enum { OUTSIDE = -2, UNKNOWN = -1 };
@@ -74,44 +62,55 @@ static void load_weights(const features *own, int64_t y, int64_t step, const sca
     }
 }
 
+/* Each of the other view's features fills `length` elements. */
+INLINE vec mismatch(const element own[FEATURES], const element *other, int64_t length) {
+    const vec differing = vec_count_bits(
+        (vec_load(other) ^ own[FEATURE_CENSUS]) & own[FEATURE_ALIKE],
+        (vec_load(other + length) ^ own[FEATURE_CENSUS + 1]) & own[FEATURE_ALIKE + 1]);
+    return vec_min(differing * own[FEATURE_BIT_COST] >> 4, vec_splat(CENSUS_CAP)) +
+           distance(vec_load(other + FEATURE_SLOPE_X * length), own[FEATURE_SLOPE_X], SLOPE_X_CAP) +
+           distance(vec_load(other + FEATURE_SLOPE_Y * length), own[FEATURE_SLOPE_Y], SLOPE_Y_CAP) +
+           distance(vec_load(other + FEATURE_GREY * length), own[FEATURE_GREY], GREY_CAP);
+}
+
+INLINE void allow_for_visibility(vec *costs, int64_t vectors, const element *other, bool doubtful) {
+    vec label = {FOR_LANES(LANE_PLUS, 0)};
+    for (int64_t i = 0; i < vectors; i++, label += VEC_LANES) {
+        const vec seen = vec_load(other + i * VEC_LANES);
+        vec cost = costs[i];
+        if (doubtful) {
+            cost = vec_select(seen > label + 1, vec_splat(NO_EVIDENCE), (cost + NO_EVIDENCE) >> 1);
+            cost += vec_keep((seen >= 0) & (seen < label - 1), vec_splat(IN_THE_WAY));
+        }
+        costs[i] = vec_select(seen == OUTSIDE, vec_splat(NO_EVIDENCE), cost);
+    }
+}
+
 static void load(const matching *shared, const scan_shape *shape, int64_t node_row,
                  const scan_row *row, int16_t *scratch) {
     const matching view = *shared; /* so that no store can seem to change it */
-    const int64_t width = shape->width, stride = shape->stride, length = width + stride;
-    const int64_t y = node_row * view.row_step;
+    const int64_t width = shape->width, length = width + shape->stride;
+    const int64_t y = node_row * view.row_step, vectors = shape->stride / VEC_LANES;
     load_weights(view.own, y, view.row_step, row);
     line_up(&view, y, length, scratch);
-    vec *unary = (vec *)row->unary;
+    const vec padding = vec_keep(~vec_first_lanes((int)(view.labels - shape->stride + VEC_LANES)),
+                                 vec_splat(SCAN_PADDING));
     const element *own_row = features_row(view.own, y, 0);
     const int64_t own_stride = view.own->stride;
-    for (int64_t x = 0; x < width; x++) {
+    vec *unary = (vec *)row->unary;
+    for (int64_t x = 0; x < width; x++, unary += vectors) {
         element own[FEATURES];
         UNROLL
         for (int feature = 0; feature < FEATURES; feature++)
             own[feature] = own_row[feature * own_stride + x];
-        const bool doubtful = view.known[0].values && isnan(plane_row(view.known[0], y)[x]);
         const element *other = scratch + (view.direction > 0 ? x : width - 1 - x);
-        vec label = {FOR_LANES(LANE_PLUS, 0)};
-        for (int64_t i = 0; i < stride; i += VEC_LANES, other += VEC_LANES, label += VEC_LANES) {
-            const vec differing = count_bits(
-                (vec_load(other) ^ own[FEATURE_CENSUS]) & own[FEATURE_ALIKE],
-                (vec_load(other + length) ^ own[FEATURE_CENSUS + 1]) & own[FEATURE_ALIKE + 1]);
-            vec cost =
-                vec_min(differing * own[FEATURE_BIT_COST] >> 4, vec_splat(CENSUS_CAP)) +
-                distance(vec_load(other + FEATURE_SLOPE_X * length), own[FEATURE_SLOPE_X],
-                         SLOPE_X_CAP) +
-                distance(vec_load(other + FEATURE_SLOPE_Y * length), own[FEATURE_SLOPE_Y],
-                         SLOPE_Y_CAP) +
-                distance(vec_load(other + FEATURE_GREY * length), own[FEATURE_GREY], GREY_CAP);
-            const vec seen = vec_load(other + COMPARED_FEATURES * length);
-            if (doubtful) {
-                cost =
-                    vec_select(seen > label + 1, vec_splat(NO_EVIDENCE), (cost + NO_EVIDENCE) >> 1);
-                cost += vec_keep((seen >= 0) & (seen < label - 1), vec_splat(IN_THE_WAY));
-            }
-            cost = vec_select(seen == OUTSIDE, vec_splat(NO_EVIDENCE), cost);
-            *unary++ = vec_select(label < (element)view.labels, cost, vec_splat(SCAN_PADDING));
-        }
+        for (int64_t i = 0; i < vectors; i++)
+            unary[i] = mismatch(own, other + i * VEC_LANES, length);
+        const element *seen = other + COMPARED_FEATURES * length;
+        const bool doubtful = view.known[0].values && isnan(plane_row(view.known[0], y)[x]);
+        if (doubtful || seen[0] == OUTSIDE || seen[view.labels - 1] == OUTSIDE)
+            allow_for_visibility(unary, vectors, seen, doubtful);
+        unary[vectors - 1] = vec_max(unary[vectors - 1], padding);
     }
 }
 
