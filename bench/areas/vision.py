@@ -107,7 +107,8 @@ def measure(bench):
     yield page.paragraph(
         f"""Stereo is on {source}. Errors count every pixel that has a truth, hidden ones too. SGBM
         is tuned, padded to cover the left border, and has its holes filled. besag's constants
-        were tuned on 8 of the Middlebury stereo pairs, 3 of its flow pairs, and the KITTI pair. Peers:
+        were tuned on 8 of the Middlebury stereo pairs, 3 of its flow pairs and the KITTI pair,
+        and the rest were watched meanwhile, so none is a blind test. Peers:
         {page.versions("opencv-contrib-python-headless")}."""
     )
     contenders = [(f"besag, {effort}", stereo, {"effort": effort}) for effort in EFFORTS]
