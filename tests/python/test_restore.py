@@ -194,6 +194,15 @@ def test_tiles_leave_no_seams(restore):
     assert psnr(tiled, restore(image)) > 50
 
 
+def test_one_scratch_in_a_large_picture_is_filled_as_in_a_small_one():
+    small, mask = np.float32(photograph(200)), np.pad(scratches((60, 60)), 70)
+    large, wide = np.pad(small, 400, "symmetric"), np.pad(mask, 400)
+    result, report = besag.inpaint(large, wide, detail=0.1, return_report=True)
+    assert report.tiles > 9
+    assert np.array_equal(result[~wide], large[~wide])
+    assert psnr(result[wide], besag.inpaint(small, mask, detail=0.1)[mask]) > 35
+
+
 def test_a_limit_below_the_smallest_tile_is_refused():
     with pytest.raises(MemoryError, match="limit is"):
         besag.deblur(BLURRED, KERNEL, memory_limit=100_000)

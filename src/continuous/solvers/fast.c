@@ -168,7 +168,7 @@ static totals plane_curvature(const descent *now, int64_t k) {
         sums.sum[2] = now->dd;
 
     const int64_t sparsity =
-        how->sampled && k <= LAST_SAMPLED_ITERATION
+        how->sampled && (k <= LAST_SAMPLED_ITERATION || now->goal->most_iterations)
             ? min64(extent_rows(self->A->domain) /
                             (now->goal->most_iterations ? ROUGHLY_SAMPLED_ROWS : SAMPLED_ROWS) |
                         1,

@@ -16,7 +16,7 @@ enum { PRIOR_REACH = 16, KERNEL_REACHES = 2, GAP_REACH = 48 };
 
 /* The learned prior is slow enough for tiles of this many samples to pay for their overlap. They
  * stay nearer the cache, and keep the wait after a cancel short. */
-enum { COMFORTABLE_SAMPLES = 3 << 20, COMFORTABLE_CORE = 14 };
+enum { COMFORTABLE_SAMPLES = 3 << 20, COMFORTABLE_CORE = 14, SCRATCH_CORE = 3 };
 
 /* Below this the system is not asked what is left. The share leaves room for the caller's own
  * needs. */
@@ -75,6 +75,33 @@ static tiling choose_tiles(workshop *shop, extent size, extent margin) {
     return tiles;
 }
 
+static bool has_gaps(besag_context *context, const volume *frame, const tile *where) {
+    value_range range = {INFINITY, -INFINITY, true};
+    const volume from_origin = volume_part(frame, where->origin, frame->size);
+    const volume core = volume_part(&from_origin, where->core, where->core_size);
+    volume_measure(context, &core, &range);
+    return range.missing > 0;
+}
+
+static int64_t samples_to_solve(besag_context *context, const volume *frame, const tiling *tiles) {
+    int64_t count = 0;
+    for (int64_t i = 0; i < extent_count(tiles->counts); i++) {
+        const tile where = tiling_at(tiles, i);
+        count += has_gaps(context, frame, &where);
+    }
+    return count * extent_count(tiling_tile_size(tiles));
+}
+
+/* Inpainting only copies a tile without gaps, so a few scratches are best done in small tiles. */
+static tiling fit_to_gaps(besag_context *context, const volume *frame, tiling tiles) {
+    tiling small = tiles;
+    while (tiling_refine(&small, SCRATCH_CORE))
+        continue;
+    return samples_to_solve(context, frame, &small) < samples_to_solve(context, frame, &tiles)
+               ? small
+               : tiles;
+}
+
 /* With gaps or clipping, the observation's own total is not known. */
 static bool keeps_light(const workshop *shop) {
     const sensor *camera = &shop->camera;
@@ -87,7 +114,11 @@ static besag_status restore_frames(restoration *job, workshop *shop, int64_t gro
     const restore_plan *plan = &job->plan;
     besag_restore_report *report = &job->outcome.report;
     TRY(shop->space.memory.status);
-    const tiling tiles = choose_tiles(shop, plan_observed(plan, group, 0).size, job->margin);
+    besag_context *context = job->memory->context;
+    const volume first = plan_observed(plan, group, 0);
+    tiling tiles = choose_tiles(shop, first.size, job->margin);
+    if (plan->task == TASK_INPAINT)
+        tiles = fit_to_gaps(context, &first, tiles);
     const int64_t count = extent_count(tiles.counts), pieces = count * plan->source.frames;
     report->tiles = max64(report->tiles, count);
     TRY(workshop_open(shop, tiling_tile_size(&tiles), boundary_of(plan, &tiles)));
@@ -101,11 +132,16 @@ static besag_status restore_frames(restoration *job, workshop *shop, int64_t gro
                       volume_part(&result, where.core, where.core_size),
                       random_key(plan->options.seed, group * pieces + i)};
         const double share = 1 / (double)(pieces * plan_groups(plan));
-        progress_stage(job->memory->context, share * (double)(group * pieces + i), share);
+        progress_stage(context, share * (double)(group * pieces + i), share);
+        if (plan->task == TASK_INPAINT && !has_gaps(context, &observed, &where)) {
+            volume_copy(context, &part.result, &part.observed, where.core);
+            TRY(progress_report(context, 1));
+            continue;
+        }
         TRY(workshop_restore(shop, &part));
         report->saturated += part.saturated;
         if (i % count == count - 1 && keeps_light(shop) && report->saturated == 0)
-            keep_total_light(job->memory->context, &observed, &whole_result, shop->camera.floor);
+            keep_total_light(context, &observed, &whole_result, shop->camera.floor);
         tally_add(&job->outcome, job->memory, &plan->options, &part.history);
     }
     return job->memory->status;
