@@ -26,7 +26,7 @@
 #include "signal/fill.h"
 #include "signal/survey.h"
 
-enum { SETTLING_ITERATIONS = 12, NUDGED_ITERATIONS = 20 };
+enum { FREE_ITERATIONS = 20, SETTLING_ITERATIONS = 12, NUDGED_ITERATIONS = 20 };
 
 /* b, times the mean squared error; that is about the inverse of the cost's curvature. */
 static const double NUDGE = 0.02;
@@ -148,7 +148,7 @@ static besag_status restore(exercise *self, expert_bank bank, double h, double *
     TRY(space->memory.status);
     space->call->clear(space, solver->data, self->A->data_elements);
     backend_copy(space, filling ? solver->x : solver->data, self->seen, self->elements);
-    const fast_goal goal = {&self->R.base, NULL, 3e-4, LEARNED_ITERATIONS * (filling ? 2 : 1)};
+    const fast_goal goal = {&self->R.base, NULL, 3e-4, FREE_ITERATIONS * (filling ? 2 : 1)};
     solver_history history;
     (filling ? fast_start_from_x : fast_start)(solver, &goal);
     TRY(fast_solve(solver, &goal, &history));

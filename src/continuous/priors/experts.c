@@ -4,9 +4,11 @@
 
 enum { CLIQUE = 2 * EXPERT_TAPS + 1, HESSIAN_REACH = 2 * EXPERT_REACH };
 
-/* Shares of the Hessian at zero: in a typical picture, and in the best preconditioner for a mean.
+/* Shares of the Hessian at zero: for the start, and in the best preconditioner for a mean.
  */
-static const double USUAL_STIFFNESS = 0.2, STIFFNESS_PER_WEIGHT = 0.6;
+static const double USUAL_STIFFNESS = 0.08, STIFFNESS_PER_WEIGHT = 0.6;
+
+static const double TYPICAL_STIFFNESS = 0.2;
 
 static prior_value gradient(const prior *base, const void *x, const void *along, void *result) {
     const experts_prior *self = (const experts_prior *)base;
@@ -83,7 +85,7 @@ static void add_hessian(const stencil *hessian, int64_t plane, const expert_bank
 static void add_partner(const stencil *hessian, const prior *partner) {
     for (int i = 0; i < 27; i++)
         *stencil_at(hessian, i / 9, HESSIAN_REACH + i / 3 % 3 - 1, HESSIAN_REACH + i % 3 - 1) +=
-            partner->usual_stiffness / USUAL_STIFFNESS * partner->hessian.weights[i];
+            partner->usual_stiffness / TYPICAL_STIFFNESS * partner->hessian.weights[i];
 }
 
 /* For colour the Hessian is circulant across the planes: brightness is their mean, and the

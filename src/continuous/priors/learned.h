@@ -17,9 +17,6 @@ typedef struct circumstances {
     bool is_volume;
 } circumstances;
 
-/* The prior is trained to be at its best after this many iterations. */
-enum { LEARNED_ITERATIONS = 20 };
-
 /* Inpainting has no noise, and works in units of the picture's detail over this. */
 static const double FILLING_DETAIL = 6;
 

@@ -167,13 +167,12 @@ static totals plane_curvature(const descent *now, int64_t k) {
     if (!now->goal->fit)
         sums.sum[2] = now->dd;
 
-    const int64_t sparsity =
-        how->sampled && (k <= LAST_SAMPLED_ITERATION || now->goal->most_iterations)
-            ? min64(extent_rows(self->A->domain) /
-                            (now->goal->most_iterations ? ROUGHLY_SAMPLED_ROWS : SAMPLED_ROWS) |
-                        1,
-                    MOST_SPARSE)
-            : 1;
+    const bool rough = now->goal->most_iterations > 0;
+    const bool sampled =
+        rough ? now->manner < SAFE_MANNER : how->sampled && k <= LAST_SAMPLED_ITERATION;
+    const int64_t rows =
+        extent_rows(self->A->domain) / (rough ? ROUGHLY_SAMPLED_ROWS : SAMPLED_ROWS);
+    const int64_t sparsity = sampled ? min64(rows | 1, MOST_SPARSE) : 1;
     const prior *R = now->goal->R;
     const totals of_prior =
         R->curvature(R, &(curvature_query){self->x, z, d, how->boldness, sparsity, k % sparsity});

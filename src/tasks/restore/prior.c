@@ -9,7 +9,7 @@ static const double PAIRWISE_GAP = 1e-4, ROUGH_GAP = 3e-4;
 
 /* The learned prior and photon counts converge slowly, long after the picture has stopped getting
  * better. Unless a smaller gap is asked for, they stop after a fixed number. */
-enum { POISSON_ITERATIONS = 80 };
+enum { LEARNED_ITERATIONS = 14, POISSON_ITERATIONS = 80 };
 
 /* A volume's kernel spreads light far more thinly than any photograph's, and then calls for a
  * weaker and sharper potential. This multiplies sigma_x, and its square divides T. It is a fit on

@@ -13,7 +13,7 @@
 #include "tasks/restore/prior.h"
 #include "tasks/restore/report.h"
 
-enum { ROUGH_ITERATIONS = 20, PATIENCE = 10 };
+enum { ROUGH_ITERATIONS = 20, PATIENCE = 14 };
 
 /* Curvatures, as multiples of the mean of A'A's diagonal. */
 static const double ROUGH_STIFFNESS = 0.3, WALL = 3;

@@ -139,7 +139,7 @@ static besag_status solve_gaps(workshop *self, piece *job) {
     /* Where few pixels are missing they tend to lie together, and wide gaps are slow to settle. */
     return prior_solve(
         &self->prior,
-        (solve_manner){.from_x = true, .patience = share < 0.4 ? 4 : 2, .share = share},
+        (solve_manner){.from_x = true, .patience = share < 0.4 ? 5 : 3, .share = share},
         &job->history);
 }
 
@@ -188,7 +188,7 @@ besag_status workshop_restore(workshop *self, piece *job) {
     const double start = context->stage_start, span = context->stage_span;
     const bool samples = self->plan->task == TASK_UNCERTAINTY;
     /* What the data leave open, in gaps and above the clipping level, is slow to settle. */
-    const int64_t patience = self->camera.has_gaps || isfinite(self->camera.model.highest) ? 2 : 1;
+    const int64_t patience = self->camera.has_gaps || isfinite(self->camera.model.highest) ? 3 : 1;
     TRY(load_samples(self, &job->observed));
     progress_stage(context, start, samples ? 0 : span);
     TRY(prior_solve(&self->prior,
