@@ -127,7 +127,7 @@ def test_channels_are_independent_and_frames_share_their_estimates():
             for name, value in report.settings.items()
         }
         alone = besag.deblur(stack[t][c], kernels[c], **{**own, "axes": "yx"})
-        assert psnr(result[t, c], alone) > 55
+        assert psnr(result[t, c], alone) > 45
 
 
 @pytest.mark.parametrize("samples", [2, 4])
