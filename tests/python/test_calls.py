@@ -63,8 +63,8 @@ def test_typed_keywords_match_the_librarys_table(name):
     fields = Table.named(words).fields | Table.named("settings").fields
     if "prior" in fields:  # Python takes these objects as `prior`
         fields = {key: fields[key] for key in fields.keys() - {"trained", "denoiser"}}
-    if name == "UpscaleOptions":  # the factor has a position
-        del fields["factor"]
+    for positional in "factor", "max_disparity":
+        fields.pop(positional, None)
     hints = typing.get_type_hints(getattr(besag, name))
     assert set(Settings.__annotations__) <= set(hints) == {*fields, "progress"}
     for field in fields.values():
