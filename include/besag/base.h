@@ -2,6 +2,7 @@
 #ifndef BESAG_BASE_H
 #define BESAG_BASE_H
 
+#include <besag/limits.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -13,13 +14,6 @@
 #endif
 
 #define BESAG_VERSION "0.1.0"
-
-/* Input past these limits is refused with BESAG_LIMIT. */
-#define BESAG_MAX_AXES 8
-#define BESAG_MAX_LENGTH (INT64_C(1) << 24)  /* pixels along one axis of an image */
-#define BESAG_MAX_SAMPLES (INT64_C(1) << 34) /* elements of one array */
-#define BESAG_MAX_KERNEL_LENGTH 8192         /* pixels along one axis of a blur kernel */
-#define BESAG_MAX_THREADS 1024
 
 /* Whether a call did its job. After a failure, besag_message says why. */
 typedef enum besag_status {

@@ -11,12 +11,6 @@
 #include <besag/array.h>
 #include <besag/context.h>
 
-/* Input past these limits is refused with BESAG_LIMIT. */
-#define BESAG_MAX_VARIABLES (INT64_C(1) << 30)
-#define BESAG_MAX_EDGES (INT64_C(1) << 29) /* of a graph */
-#define BESAG_MAX_LABELS 16384
-#define BESAG_MAX_OFFSETS 1024
-
 typedef struct besag_model besag_model;
 
 /* The cost of the labels a and b on a pair. */

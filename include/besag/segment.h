@@ -8,11 +8,6 @@
 
 #include <besag/trained.h>
 
-/* Input past these limits is refused with BESAG_LIMIT. */
-#define BESAG_MAX_SEGMENT_CHANNELS 8
-#define BESAG_MAX_SEED_LABELS 255 /* different ones; their values may be anything */
-#define BESAG_MAX_REFINE_LABELS 1024
-
 /* besag_segment_options_table and the manual describe each field. */
 typedef struct besag_segment_options {
     size_t size;

@@ -6,8 +6,6 @@
 #include <besag/array.h>
 #include <besag/context.h>
 
-#define BESAG_MAX_TRAINED_BYTES (INT64_C(1) << 30)
-
 typedef struct besag_trained besag_trained;
 
 /* Checks and copies the bytes of a trained file. */

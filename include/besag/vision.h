@@ -1,8 +1,8 @@
 /* Depth from a stereo pair, and motion between two frames.
  *
  * A picture is height x width, with a last axis for any samples: grey or RGB, and then any alpha,
- * which is ignored. The two may differ in type, units and exposure, but not in size. A side has at
- * most 65536 pixels. Results are the caller's, of a floating-point type.
+ * which is ignored. The two may differ in type, units and exposure, but not in size. Results are
+ * the caller's, of a floating-point type.
  *
  * `options` and `report` may be NULL. Set `report->size` before the call. */
 #ifndef BESAG_VISION_H
@@ -10,8 +10,6 @@
 
 #include <besag/array.h>
 #include <besag/context.h>
-
-#define BESAG_MAX_DISPARITIES 4096
 
 typedef enum besag_effort {
     BESAG_EFFORT_NORMAL,

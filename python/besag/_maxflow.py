@@ -14,6 +14,7 @@ from ._model import call
 from ._tables import Table
 
 _MOST_NODES = 2**30
+_MOST_ARCS = 2**29
 _REPORT = Table.named("maxflow_report")
 
 
@@ -71,6 +72,8 @@ def maxflow(
         capacities: The most that each arc carries; `inf` is allowed.
     """
     arcs = view("tails", tails), view("heads", heads), view("capacities", capacities)
+    if (count := max(ends.array.size for ends in arcs)) > _MOST_ARCS:  # before reading them all
+        raise MemoryError(f"network has {count} arcs; the limit is {_MOST_ARCS}")
     terminals = _node("source", source), _node("sink", sink)
     # The library names any node that is out of range, or not a number.
     highest = (float(np.fmax.reduce(ends.array, None, initial=0)) for ends in arcs[:2])

@@ -14,8 +14,6 @@
 #include "base/integers.h"
 #include "formats/scanner.h"
 
-enum { MOST_IN_SCOPE = 1024 };
-
 typedef struct model_parser {
     scanner text;
     arena memory;
@@ -70,9 +68,10 @@ static besag_status read_scopes(model_parser *self, int64_t *words) {
     scanner *text = &self->text;
     *words = 0;
     for (int64_t f = 0; f < self->factors; f++) {
-        int32_t scope[1 + MOST_IN_SCOPE];
+        int32_t scope[1 + BESAG_MAX_SCOPE];
         double entries = 1;
-        TRY(scan_index(text, "the size of a scope", 0, self->variables ? MOST_IN_SCOPE : 0, scope));
+        TRY(scan_index(text, "the size of a scope", 0, self->variables ? BESAG_MAX_SCOPE : 0,
+                       scope));
         for (int32_t i = 1; i <= scope[0]; i++) {
             TRY(scan_index(text, "a variable", 0, self->variables - 1, &scope[i]));
             entries *= self->sizes[scope[i]];

@@ -12,7 +12,7 @@
 #include "discrete/sampling/chains.h"
 #include "learn/phases.h"
 
-enum { MOST_LABELS = 1024, SWEEPS_BETWEEN_COUNTS = 2, SITES_PER_STEP = 1 << 16, MOST_COUNTS = 64 };
+enum { SWEEPS_BETWEEN_COUNTS = 2, SITES_PER_STEP = 1 << 16, MOST_COUNTS = 64 };
 
 /* Chains mix if the phases are no further apart than this. */
 static const double MIXING_SPREAD = 0.7;
@@ -213,9 +213,10 @@ besag_status besag_fit_grid(besag_context *context, const besag_array *images, i
     TRY(array_check(context, "table", table));
     const int64_t labels = table->rank ? table->shape[0] : 0;
     TRY(reals_check(context, "table", table, 2, (int64_t[]){labels, labels}));
-    if (labels < 1 || labels > MOST_LABELS)
+    if (labels < 1 || labels > BESAG_MAX_FIT_GRID_LABELS)
         return fail(context, labels ? BESAG_LIMIT : BESAG_INVALID,
-                    "labels is %" PRId64 ", but must be from 1 to %d", labels, MOST_LABELS);
+                    "labels is %" PRId64 ", but must be from 1 to %d", labels,
+                    BESAG_MAX_FIT_GRID_LABELS);
     watch guard = watch_on(context);
     arena memory = arena_on(context);
     album self = {

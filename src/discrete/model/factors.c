@@ -4,9 +4,6 @@
 #include "base/integers.h"
 #include "discrete/model/model.h"
 
-/* More variables than this, each with two labels or more, would make too large a table. */
-enum { MOST_IN_SCOPE = 1024 };
-
 static besag_status fill_variables(besag_model *model, const void *input) {
     const besag_array *array = input;
     besag_context *context = &model->life.keeper;
@@ -40,9 +37,9 @@ static besag_status read_scope(besag_model *model, const besag_array *scope, fac
     if (scope->rank > 1)
         return fail(context, BESAG_INVALID, "scope is %s, but must be a list of variables",
                     describe_shape(scope->rank, scope->shape).text);
-    if (clique->arity > MOST_IN_SCOPE)
+    if (clique->arity > BESAG_MAX_SCOPE)
         return fail(context, BESAG_LIMIT, "scope has %" PRId64 " variables; the limit is %d",
-                    clique->arity, MOST_IN_SCOPE);
+                    clique->arity, BESAG_MAX_SCOPE);
     clique->scope = arena_take(&model->life.memory, clique->arity, sizeof *clique->scope);
     TRY(model->life.memory.status);
     TRY(indices_read(context, "scope", scope, 0, model->nodes - 1, "a variable", clique->scope));
@@ -57,7 +54,7 @@ static besag_status read_scope(besag_model *model, const besag_array *scope, fac
 static besag_status check_table_shape(besag_model *model, const factor *clique,
                                       const besag_array *costs) {
     besag_context *context = &model->life.keeper;
-    int64_t shape[MOST_IN_SCOPE], entries = 1;
+    int64_t shape[BESAG_MAX_SCOPE], entries = 1;
     for (int64_t i = 0; i < clique->arity; i++) {
         shape[i] = model_cardinality(model, clique->scope[i]);
         entries *= shape[i];

@@ -6,9 +6,6 @@
 #include "signal/resize.h"
 #include "signal/volume.h"
 
-/* Pixels are numbered in 32 bits, and placed in single precision. */
-enum { MOST_PIXELS = 1 << 30, LONGEST_SIDE = 1 << 16 };
-
 const char *const effort_names[] = {"normal", "fast", "best", NULL};
 
 static volume channel_of(const besag_array *array, int channel) {
@@ -36,10 +33,10 @@ static besag_status picture_check(besag_context *context, const char *name,
             shape.text);
     if (besag_array_count(array) == 0)
         return fail(context, BESAG_INVALID, "%s is %s, and so has no pixels", name, shape.text);
-    if (max64(array->shape[0], array->shape[1]) > LONGEST_SIDE ||
-        array->shape[0] * array->shape[1] > MOST_PIXELS)
+    if (max64(array->shape[0], array->shape[1]) > BESAG_MAX_FRAME_LENGTH ||
+        array->shape[0] * array->shape[1] > BESAG_MAX_FRAME_PIXELS)
         return fail(context, BESAG_LIMIT, "%s is %s; the limit is %d on a side and %d pixels", name,
-                    shape.text, LONGEST_SIDE, MOST_PIXELS);
+                    shape.text, BESAG_MAX_FRAME_LENGTH, BESAG_MAX_FRAME_PIXELS);
     return BESAG_OK;
 }
 
