@@ -15,7 +15,7 @@ c_tests = $(CONFIGURE) -B build/$(1) -DBESAG_TESTS=ON -DBESAG_COMMAND=OFF $(2) &
           cmake --build build/$(1) --target besag_tests && $(CTEST) --test-dir build/$(1)
 
 .PHONY: all demo test test-sanitized test-threads test-clang test-arm64 test-install fuzz lint \
-        install deb bench clean
+        docs install deb bench clean
 .NOTPARALLEL:
 
 all:
@@ -76,6 +76,9 @@ lint: $(VENV)
 	@.ci/packages build test lint
 	$(CONFIGURE) -B build -DBESAG_TESTS=ON
 	.venv/bin/python .ci/lint.py
+
+docs: all $(VENV)
+	.venv/bin/python docs/reference/generate.py
 
 install: all
 	cmake --install build

@@ -8,16 +8,16 @@ import sys
 from pathlib import Path
 
 import besag
+import generate
 import numpy as np
 import pictures
 import pytest
 import tifffile
+from generate import PROGRAM, ROOT
 from PIL import Image
 from scipy import ndimage
 from test_cuda import REFUSAL as NO_GPU
 
-ROOT = Path(__file__).parents[2]
-PROGRAM = Path(os.environ.get("BESAG") or ROOT / "build/besag").absolute()
 LIBRARY = Path(os.environ.get("BESAG_LIBRARY") or ROOT / "build/libbesag.so").absolute()
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
@@ -110,9 +110,7 @@ def links(page):
 
 
 def anchors(page):
-    """As GitHub makes them."""
-    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
-    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+    return set(map(generate.anchor, re.findall(r"^#+ (.*)", prose(page), re.M)))
 
 
 @each(PAGES)
@@ -121,3 +119,9 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         # The benchmarks' page has a section only for each area that has been run.
         assert not anchor or path.name == "performance.md" or anchor in anchors(path)
+
+
+@pytest.mark.parametrize("name", generate.PAGES)
+def test_references_are_current(name):
+    kept = (ROOT / "docs/reference" / name).read_text(encoding="utf-8")
+    assert kept.splitlines() == generate.PAGES[name]().splitlines(), "run `make docs`"
