@@ -1,9 +1,8 @@
 /* besag_train_prior: checks the images, and hands them to the trainer. */
-#include <inttypes.h>
 
 #include "base/array.h"
 #include "learn/prior.h"
-#include "tasks/image.h"
+#include "tasks/pictures.h"
 #include "tasks/restoration.h"
 
 #define STRUCT besag_train_prior_options
@@ -55,18 +54,6 @@ static besag_status read_picture(besag_context *context, const besag_array *arra
     return BESAG_OK;
 }
 
-static besag_status read_pictures(besag_context *context, const besag_array *images, int64_t count,
-                                  clean_picture *pictures) {
-    for (int64_t i = 0; i < count; i++) {
-        const besag_status status = read_picture(context, &images[i], &pictures[i]);
-        if (status != BESAG_OK) {
-            const besag_context said = *context;
-            return fail(context, status, "images[%" PRId64 "]: %s", i, said.message);
-        }
-    }
-    return BESAG_OK;
-}
-
 static besag_status train(arena *memory, const besag_array *images, int64_t count,
                           const besag_train_prior_options *given, besag_trained **trained,
                           besag_train_prior_report *report) {
@@ -81,7 +68,8 @@ static besag_status train(arena *memory, const besag_array *images, int64_t coun
     clean_picture *pictures = arena_take(memory, count, sizeof *pictures);
     double *gains = arena_take(memory, TRAINING_MARKS, sizeof *gains);
     TRY(memory->status);
-    TRY(read_pictures(context, images, count, pictures));
+    for (int64_t i = 0; i < count; i++)
+        TRY(blame_item(context, read_picture(context, &images[i], &pictures[i]), "images", i));
 
     learned_model model = prior_untrained();
     if (!options.from_scratch)

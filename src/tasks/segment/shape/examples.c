@@ -1,9 +1,9 @@
 #include "tasks/segment/shape/examples.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 #include "base/array.h"
+#include "tasks/pictures.h"
 
 enum { MARGIN_CELLS = 6, FACING_ROUNDS = 3, SKETCH = 24, BOX_PIXELS = 10000 };
 
@@ -178,13 +178,6 @@ static void centre_cells(example *examples, int64_t count, structure *shape) {
     }
 }
 
-static besag_status name_example(besag_context *context, besag_status status, int64_t index) {
-    const besag_context said = *context;
-    return status == BESAG_INVALID
-               ? fail(context, status, "images[%" PRId64 "]: %s", index, said.message)
-               : status;
-}
-
 besag_status examples_read(arena *memory, watch *guard, const besag_array *images,
                            const besag_array *masks, int64_t count, structure *shape,
                            example *examples) {
@@ -198,7 +191,7 @@ besag_status examples_read(arena *memory, watch *guard, const besag_array *image
         const besag_status status = survey(&scratch, guard, &images[e], &masks[e], &examples[e],
                                            sketches + e * SKETCH * SKETCH);
         arena_free(&scratch);
-        TRY(name_example(guard->context, status, e));
+        TRY(blame_item(guard->context, status, "images", e));
         shape->is_colour = shape->is_colour && examples[e].from.is_colour;
     }
     agree_on_facing(examples, count, sketches);
