@@ -6,6 +6,9 @@ CMAKE_FLAGS ?=
 
 CONFIGURE = cmake -S . -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
 CTEST = ctest --output-on-failure --no-tests=error --parallel $(shell getconf _NPROCESSORS_ONLN)
+PYTEST = .venv/bin/pytest -q --numprocesses auto --maxprocesses 8
+FILE_TESTS = $(patsubst %,tests/command/test_%.py,batch fitting kernels maxflow microscopy models \
+                                                  pictures running tiff)
 VENV = .venv/ready
 QUICK_BUILD = -DCMAKE_C_FLAGS_RELEASE="-O1 -g1"
 SANITIZED = -DBESAG_SANITIZE=address,undefined $(QUICK_BUILD)
@@ -41,14 +44,14 @@ test: $(VENV)
 	$(CONFIGURE) -B build -DBESAG_TESTS=ON
 	cmake --build build
 	$(CTEST) --test-dir build
-	.venv/bin/pytest -q
+	$(PYTEST)
 
 # ASan cannot start under the limit on addresses that the test of vast headers sets.
 test-sanitized: $(VENV)
 	@.ci/packages build test
 	$(call c_tests,sanitized,$(SANITIZED) -DBESAG_COMMAND=ON)
 	cmake --build build/sanitized
-	BESAG=build/sanitized/besag .venv/bin/pytest -q tests/command -k 'not vast_headers'
+	BESAG=build/sanitized/besag $(PYTEST) $(FILE_TESTS) -k 'not vast_headers'
 
 test-threads:
 	@.ci/packages build test
