@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -22,6 +23,11 @@ static bool refuse_with_errno(failure *why) {
 
 const char *file_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+bool has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && extension && strcasecmp(dot + 1, extension) == 0;
 }
 
 static bool read_all(FILE *stream, bytes *content, failure *why) {

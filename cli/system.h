@@ -18,6 +18,9 @@ bool file_read(const char *path, bytes *content, failure *why);
 /* How messages call the file that file_read reads. */
 const char *file_name(const char *path);
 
+/* In either case. `extension` has no dot, and NULL matches nothing. */
+bool has_extension(const char *path, const char *extension);
+
 /* The same for every path that leads to one file. */
 typedef struct file_identity {
     bool exists;

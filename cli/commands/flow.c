@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "commands/list.h"
 #include "maps.h"
@@ -20,19 +19,15 @@ static bool write_flo(FILE *stream, const void *content, failure *why) {
     return true;
 }
 
-static bool ends_in(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && strcasecmp(dot, extension) == 0;
-}
-
 /* Leaves `kind` NULL for .flo. */
 static bool choose_format(job *task, const format **kind) {
     const char *path = job_word(task, "output");
     failure unknown;
-    if (ends_in(path, ".flo"))
+    if (has_extension(path, "flo"))
         *kind = NULL;
     else if (!format_for_path(path, kind, &unknown) ||
-             !(ends_in(path, ".npy") || ((*kind)->colour && !format_holds(*kind, BESAG_FLOAT32))))
+             !(has_extension(path, "npy") ||
+               ((*kind)->colour && !format_holds(*kind, BESAG_FLOAT32))))
         return refuse(&task->why,
                       "%s: the extension must be .flo or .npy, or for a picture .png, .jpg or .ppm",
                       path);

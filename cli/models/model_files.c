@@ -6,11 +6,6 @@
 #include <string.h>
 #include <strings.h>
 
-bool has_extension(const char *path, const char *extension) {
-    const char *dot = strrchr(path, '.');
-    return dot && extension && strcasecmp(dot + 1, extension) == 0;
-}
-
 /* As job_check, for a call that parsed this file. */
 static bool parsed(job *task, const char *path, besag_status status) {
     return job_check(task, status) ||

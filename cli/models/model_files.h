@@ -37,8 +37,6 @@ bool start_read(job *task, const loaded_model *loaded, const besag_array **start
 bool result_allocate(job *task, const loaded_model *loaded, besag_type type, int64_t before,
                      int64_t after, besag_array *array);
 
-bool has_extension(const char *path, const char *extension);
-
 /* Refuses, before the work, a path that cannot be written or has neither an array's extension nor
  * one of these two, which may be NULL. */
 bool output_check(job *task, const char *path, const char *first, const char *second);
