@@ -110,15 +110,23 @@ def links(page):
 
 
 def anchors(page):
-    return set(map(generate.anchor, re.findall(r"^#+ (.*)", prose(page), re.M)))
+    headings = re.findall(r"^#+ (.*)", prose(page), re.M)
+    if page.name == "performance.md":  # it gains a section for each area that is run
+        for area in ROOT.glob("bench/areas/*.py"):
+            headings += re.findall(r'^TITLE = "(.*)"', area.read_text(), re.M)
+    return set(map(generate.anchor, headings))
 
 
 @each(PAGES)
 def test_links_lead_somewhere(page):
     for path, anchor in links(page):
         assert path.exists()
-        # The benchmarks' page has a section only for each area that has been run.
-        assert not anchor or path.name == "performance.md" or anchor in anchors(path)
+        assert not anchor or anchor in anchors(path)
+
+
+def test_every_picture_is_shown():
+    shown = {path for page in PAGES for path, _ in links(page)}
+    assert set(ROOT.resolve().glob("docs/pictures/*")) <= shown
 
 
 @pytest.mark.parametrize("name", generate.PAGES)
