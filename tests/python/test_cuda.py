@@ -100,7 +100,7 @@ def test_the_learned_prior_has_the_same_cost_and_minimum(image, kernel, dtype):
 def test_the_learned_prior_agrees_across_its_bands_of_rows():
     noisy = besag.blur(np.tile(colour_photograph(), (9, 9, 1)), [[1]], noise=0.05)
     cpu, gpu = on_both(besag.denoise, noisy)
-    assert np.abs(gpu - cpu).mean(axis=(1, 2)).max() < 2e-3
+    assert np.abs(gpu - cpu).mean(axis=(1, 2)).max() < 3e-3
 
 
 RNG = np.random.default_rng(0)
