@@ -96,9 +96,11 @@ def test_the_checks_notice_a_fault(monkeypatch):
 
 def test_the_manuals_loop_is_the_solver():
     manual = (ROOT / "docs/majorization.md").read_text(encoding="utf-8")
-    names = {"y": np.random.default_rng(0).random((16, 20)), "kernel": KERNEL}
+    names = {}
     exec(re.search("```python\n(.*?)```", manual, re.S)[1], names)
-    solved = besag.deblur(names["y"], KERNEL, boundary="circular", solver="mm", **names["model"])
+    solved = besag.deblur(
+        names["y"], names["kernel"], boundary="circular", solver="mm", **names["model"]
+    )
     np.testing.assert_allclose(names["x"], solved, atol=1e-10)
 
 
