@@ -2,16 +2,15 @@
 
 import ctypes
 import os
-import tempfile
 import weakref
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any, Unpack
 
 from numpy.typing import ArrayLike
 
 from ._arrays import VIEW, View, view
 from ._context import Context, Settings, with_options
+from ._files import blaming, write_atomically
 from ._library import POINTER, STATUS, declare
 from ._tables import Table
 
@@ -42,14 +41,7 @@ class Trained:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model to a file. If that fails, an earlier file stays as it was."""
-        target = Path(path).resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".besag-") as folder:
-            draft = Path(folder, target.name)
-            with draft.open("wb") as file:
-                file.write(bytes(self))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(target)
+        write_atomically(path, bytes(self))
 
 
 def _from_bytes(content: bytes) -> Trained:
@@ -63,10 +55,8 @@ def load(path: str | os.PathLike[str]) -> Trained:
     """Reads a model that `Trained.save` or `besag train` wrote."""
     with open(path, "rb") as file:
         content = file.read(min(os.fstat(file.fileno()).st_size, _MOST_BYTES) + 1)
-    try:
+    with blaming(path):
         return _from_bytes(content)
-    except ValueError as error:
-        raise ValueError(f"{os.fspath(path)}: {error}") from None
 
 
 class TrainPriorOptions(Settings, total=False):

@@ -5,7 +5,7 @@
 besag_status scanner_open(besag_context *context, const char *text, size_t length, scanner *self) {
     if (!text)
         return fail(context, BESAG_INVALID, "text is missing");
-    *self = (scanner){watch_on(context), text, text, text + length, "", text, .line = 1};
+    *self = (scanner){watch_on(context), text, text, text + length, BY_SPACE, text, .line = 1};
     if (length >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
         self->start = self->next += 3;
     if (memchr(text, 0, length))
@@ -15,7 +15,7 @@ besag_status scanner_open(besag_context *context, const char *text, size_t lengt
 }
 
 static bool separates(const scanner *self, char c) {
-    return (unsigned char)c <= ' ' || (self->separators[0] && strchr(self->separators, c));
+    return (unsigned char)c < 64 && self->separators >> c & 1;
 }
 
 bool scan_word(scanner *self) {
@@ -35,17 +35,6 @@ bool scan_word(scanner *self) {
     self->length = (size_t)(at - self->word);
     self->line = self->length ? line : self->line;
     return self->length > 0;
-}
-
-static bool spells(const char *word, size_t length, const char *lower) {
-    for (size_t i = 0; i < length; i++)
-        if (!lower[i] || (word[i] | 0x20) != lower[i])
-            return false;
-    return !lower[length];
-}
-
-bool word_is(const scanner *self, const char *lower) {
-    return spells(self->word, self->length, lower);
 }
 
 static bool is_digit(char c) {

@@ -6,13 +6,17 @@
 
 #include "base/watch.h"
 
+/* Sets of characters, as a bit for each code below 64. */
+static const uint64_t BY_SPACE = (2ULL << ' ') - 1;
+static const uint64_t BY_COMMAS = ((2ULL << ' ') - 1) | 1ULL << ',' | 1ULL << ';';
+
 typedef struct scanner {
     watch guard;
     const char *start, *next, *end;
-    const char *separators; /* besides white space */
-    const char *word;       /* the last one read */
-    size_t length;          /* of that; 0 at the end of the text */
-    int64_t line;           /* that it is on */
+    uint64_t separators;
+    const char *word; /* the last one read */
+    size_t length;    /* of that; 0 at the end of the text */
+    int64_t line;     /* that it is on */
     bool starts_line;
 } scanner;
 
@@ -23,7 +27,16 @@ besag_status scanner_open(besag_context *context, const char *text, size_t lengt
 bool scan_word(scanner *self);
 
 /* `lower` is in lower case; the word may be in either. */
-bool word_is(const scanner *self, const char *lower);
+static inline bool spells(const char *word, size_t length, const char *lower) {
+    for (size_t i = 0; i < length; i++)
+        if (!lower[i] || (word[i] | 0x20) != lower[i])
+            return false;
+    return !lower[length];
+}
+
+static inline bool word_is(const scanner *self, const char *lower) {
+    return spells(self->word, self->length, lower);
+}
 
 /* A decimal number is digits * 10^power, and so may be beyond the range of a double. */
 typedef struct decimal {

@@ -313,7 +313,7 @@ besag_status besag_uai_parse_evidence(besag_context *context, const char *text, 
         return fail(context, BESAG_INVALID, "%s is missing", model ? "evidence" : "model");
     scanner words;
     TRY(scanner_open(context, text, length, &words));
-    words.separators = ",;";
+    words.separators = BY_COMMAS;
     arena memory = arena_on(context);
     return keep_if_read(&memory, read_evidence(&words, &memory, model, evidence));
 }
