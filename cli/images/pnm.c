@@ -43,12 +43,13 @@ static bool scan_shape(cursor *at, int64_t samples, int64_t shape[3], failure *w
            pixels_check_shape(samples > 1 ? 3 : 2, shape, why);
 }
 
-/* One blank ends the header. Some writers' CR LF shows as one byte too many. */
+/* One blank ends the header. Some writers put spaces or CR before LF, which the size then shows. */
 static bool find_raster(cursor *at, int64_t size, failure *why) {
     skip_comment(at);
     if (at->end - at->next <= size)
         return refuse_truncated(why);
-    at->next += at->end - at->next == size + 2 && strncmp(at->next, "\r\n", 2) == 0 ? 2 : 1;
+    const char *line_end = at->next + strspn(at->next, " \t\r");
+    at->next = 1 + (*line_end == '\n' && at->end - line_end == size + 1 ? line_end : at->next);
     return true;
 }
 
@@ -88,7 +89,9 @@ bool read_pnm(bytes file, image *picture, failure *why) {
     if (plain)
         return read_plain_samples(&at, picture, why);
     copy_ordered(picture->pixels.data, at.next, pixels_size(&picture->pixels), element, true);
-    return true;
+    const char *after = at.next + pixels_size(&picture->pixels);
+    return after[0] != 'P' || !isdigit((unsigned char)after[1]) ||
+           refuse(why, "it holds several pictures; save each on its own, or all as a TIFF stack");
 }
 
 bool read_pfm(bytes file, image *picture, failure *why) {

@@ -149,6 +149,20 @@ def test_netpbm_is_clipped_to_its_maximum(besag):
     assert max(Path("out.pgm").read_bytes()[-64:]) == 100
 
 
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b" \n", b" \t\r\n"])
+def test_blanks_after_a_raw_header_are_not_pixels(besag, end):
+    pixels = np.uint8([[32, 10, 13], [9, 200, 10]])
+    Path("in.pgm").write_bytes(b"P5 3 2 255" + end + pixels.tobytes())
+    assert_array_equal(besag.read("in.pgm"), pixels)
+    Path("in.pfm").write_bytes(b"Pf 3 2 -1" + end + pixels[::-1].astype("<f4").tobytes())
+    assert_allclose(besag.read("in.pfm"), pixels, atol=1e-4)
+
+
+def test_a_sequence_of_pictures_is_not_cut_to_its_first(besag):
+    Path("in.pgm").write_bytes(2 * b"P5 3 2 255\nabcdef")
+    assert "several pictures" in besag.refused_copy("in.pgm")
+
+
 def test_pfm(besag, noise):
     grey, colour = noise((5, 7), "f4") - 0.5, noise((5, 7, 3), "f4")
     Image.fromarray(grey).save("grey.pfm")
