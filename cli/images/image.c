@@ -159,7 +159,8 @@ bool bytes_copy(bytes *target, const void *data, size_t size, failure *why) {
     uint8_t *copy = malloc(size + 1);
     if (!copy)
         return out_of_memory(why);
-    memcpy(copy, data, size);
+    if (size > 0)
+        memcpy(copy, data, size);
     copy[size] = 0;
     free(target->data);
     *target = (bytes){copy, size};

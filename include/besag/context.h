@@ -25,7 +25,8 @@ typedef struct besag_progress {
  * Returns false to cancel the call. */
 typedef bool besag_progress_callback(const besag_progress *progress);
 
-/* Supplies all working memory. `allocate` returns NULL on failure, and any alignment will do. */
+/* Supplies working memory, on the calling thread; the other threads of besag_train_prior use
+ * malloc. `allocate` returns NULL on failure, and any alignment will do. */
 typedef struct besag_allocator {
     void *user;
     void *(*allocate)(void *user, size_t bytes);

@@ -7,7 +7,8 @@
 
 enum { ALIGNMENT = 64, SMALLEST_BLOCK = 32 << 10 };
 
-/* Pieces of one block are fenced, so that the address sanitizer sees an overrun between them. */
+/* Under the address sanitizer each piece has a block of its own. So it sees an overrun between two
+ * pieces, and a test can make any one of them fail. */
 #if defined(__SANITIZE_ADDRESS__)
 #define SANITIZED
 #elif defined(__has_feature)
@@ -17,11 +18,11 @@ enum { ALIGNMENT = 64, SMALLEST_BLOCK = 32 << 10 };
 #endif
 #ifdef SANITIZED
 #include <sanitizer/asan_interface.h>
-enum { FENCE = ALIGNMENT };
+enum { SHARED_BLOCKS = false };
 #else
 #define ASAN_POISON_MEMORY_REGION(start, bytes) (void)0
 #define ASAN_UNPOISON_MEMORY_REGION(start, bytes) (void)0
-enum { FENCE = 0 };
+enum { SHARED_BLOCKS = true };
 #endif
 
 typedef struct arena_block {
@@ -60,7 +61,8 @@ static void add_block(arena *memory, int64_t room) {
 }
 
 void arena_reserve(arena *memory, int64_t bytes) {
-    if (memory->status == BESAG_OK && (!memory->blocks || bytes > memory->end - memory->next))
+    if (SHARED_BLOCKS && memory->status == BESAG_OK &&
+        (!memory->blocks || bytes > memory->end - memory->next))
         add_block(memory, max64(bytes, SMALLEST_BLOCK));
 }
 
@@ -72,8 +74,11 @@ void *arena_take(arena *memory, int64_t count, size_t size) {
         memory->status = fail(memory->context, BESAG_LIMIT, "the job is too large for any memory");
         return NULL;
     }
-    const int64_t padded = round_up(bytes, ALIGNMENT) + FENCE;
-    arena_reserve(memory, padded);
+    const int64_t padded = round_up(bytes, ALIGNMENT);
+    if (SHARED_BLOCKS)
+        arena_reserve(memory, padded);
+    else
+        add_block(memory, padded + ALIGNMENT);
     if (memory->status != BESAG_OK)
         return NULL;
     char *piece = memory->next;

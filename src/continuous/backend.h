@@ -1,8 +1,9 @@
 /* Where fields live and are worked on: the CPU, or a GPU. Operators, priors and solvers are written
  * once against these functions, and never touch a field's memory themselves.
  *
- * Any failure is kept in memory.status. After one, `allocate` and `plan` return NULL, so check the
- * status before using what they gave. */
+ * Any failure, or a cancel in the middle of a pass, is kept in memory.status. After one, passes do
+ * nothing, and `allocate` and `plan` return NULL, so check the status before using what they gave.
+ */
 #pragma once
 
 #include "base/context.h"

@@ -70,10 +70,10 @@ static void vector_range(const void *argument, int64_t first, int64_t end, int w
                          end - first, sums);
 }
 
-static totals run_vector_job(const backend *self, int64_t elements, vector_job job) {
+static totals run_vector_job(backend *self, int64_t elements, vector_job job) {
     job.owner = self;
-    return for_ranges(self->context, pool_workers(self->context, elements), elements,
-                      ELEMENTS_PER_TASK, vector_range, &job);
+    return for_ranges_in(&self->memory, pool_workers(self->context, elements), elements,
+                         ELEMENTS_PER_TASK, vector_range, &job);
 }
 
 static void clear(backend *self, void *field, int64_t elements) {
@@ -139,21 +139,20 @@ static void move_lines(const void *argument, int64_t first, int64_t end, int wor
     }
 }
 
-static void move_patch(patch_job job) {
+static void move_patch(backend *self, patch_job job) {
     while (job.where->along[job.inner] != AXIS_X)
         job.inner++;
     const extent size = job.where->small.size;
-    besag_context *context = job.owner->context;
-    for_ranges(context, pool_workers(context, extent_count(size)),
-               extent_count(size) / size.n[job.inner], ROWS_PER_TASK, move_lines, &job);
+    for_ranges_in(&self->memory, pool_workers(self->context, extent_count(size)),
+                  extent_count(size) / size.n[job.inner], ROWS_PER_TASK, move_lines, &job);
 }
 
 static void cut(backend *self, const patch *where, const void *large, void *small) {
-    move_patch((patch_job){self, where, (char *)large, small, .pasting = false});
+    move_patch(self, (patch_job){self, where, (char *)large, small, .pasting = false});
 }
 
 static void paste(backend *self, const patch *where, void *large, const void *small) {
-    move_patch((patch_job){self, where, large, (char *)small, .pasting = true});
+    move_patch(self, (patch_job){self, where, large, (char *)small, .pasting = true});
 }
 
 static void *plan(backend *self, extent size, bool stack) {
@@ -184,8 +183,8 @@ static void likelihood_range(const void *argument, int64_t first, int64_t end, i
 
 static totals apply_likelihood(backend *self, const likelihood_run *run, int64_t elements) {
     const likelihood_job job = {likelihood_kernels_for(self->context->isa, self->precision), run};
-    return for_ranges(self->context, pool_workers(self->context, elements), elements,
-                      ELEMENTS_PER_TASK, likelihood_range, &job);
+    return for_ranges_in(&self->memory, pool_workers(self->context, elements), elements,
+                         ELEMENTS_PER_TASK, likelihood_range, &job);
 }
 
 void *cpu_scratch(backend *self, int64_t bytes) {

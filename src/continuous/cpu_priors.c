@@ -24,10 +24,9 @@ static void *scratch_of(const crew *team, int worker) {
     return team->scratch + worker * team->bytes;
 }
 
-static totals run_crew(const backend *self, const crew *team, int64_t count, int64_t grain,
+static totals run_crew(backend *self, const crew *team, int64_t count, int64_t grain,
                        range_function *function, const void *job) {
-    return team->scratch ? for_ranges(self->context, team->workers, count, grain, function, job)
-                         : (totals){{0}};
+    return for_ranges_in(&self->memory, team->workers, count, grain, function, job);
 }
 
 typedef struct pairwise_job {

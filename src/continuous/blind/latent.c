@@ -34,7 +34,7 @@
 enum { ROWS_A_TASK = 32 };
 
 struct latent {
-    besag_context *context;
+    arena *memory;
     fourier_plan *plan;
     blind_work work;
     size_t bytes; /* of a field */
@@ -57,8 +57,9 @@ static void pass_rows(const void *argument, int64_t first, int64_t end, int work
 }
 
 static double run(const latent *self, blind_pass pass) {
-    const pass_job job = {blind_kernels_f32(self->context->isa)->passes[pass], &self->work};
-    return for_ranges(self->context, self->workers, self->work.height, ROWS_A_TASK, pass_rows, &job)
+    const pass_job job = {blind_kernels_f32(self->memory->context->isa)->passes[pass], &self->work};
+    return for_ranges_in(self->memory, self->workers, self->work.height, ROWS_A_TASK, pass_rows,
+                         &job)
         .sum[0];
 }
 
@@ -114,7 +115,7 @@ latent *latent_new(arena *memory, const observation *seen, const region_set *reg
     const extent size = {{1, fft_good_length(max64(regions->height + margin, least)),
                           TORUS_STEP * fft_good_length(steps)}};
     const grid layout = fourier_grid(context->isa, BESAG_FLOAT32, size);
-    latent self = {context,
+    latent self = {memory,
                    fourier_plan_new(memory, BESAG_FLOAT32, size, false),
                    {size.n[AXIS_Y], size.n[AXIS_X], .stride = layout.stride},
                    (size_t)grid_elements(&layout) * sizeof(float),
@@ -176,7 +177,6 @@ static besag_status update_mean(latent *self, watch *guard, double typical) {
     run(self, BLIND_RESIDUAL);
     double earlier = INFINITY;
     for (int i = 0; i < self->model.steps; i++) {
-        TRY(watch_check(guard));
         filter(self, SPECTRAL_BLUR, work->P, (fourier_operand){work->r, .target = work->z}, NULL);
         const double progress = run(self, BLIND_PROGRESS);
         work->beta = (float)(progress / earlier);
@@ -188,6 +188,7 @@ static besag_status update_mean(latent *self, watch *guard, double typical) {
         earlier = progress;
     }
     to_spectrum(self, work->region.x, work->region.X);
+    TRY(self->memory->status);
     return watch_check(guard);
 }
 
@@ -236,7 +237,7 @@ besag_status latent_update(latent *self, watch *guard, const taps *kernel, doubl
         add_moments(self, histogram, noise, system);
     }
     self->fresh = false;
-    return BESAG_OK;
+    return self->memory->status;
 }
 
 double latent_overshoot(const latent *self) {

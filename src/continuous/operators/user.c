@@ -37,6 +37,8 @@ static void call_user(const user_operator *self, bool adjoint) {
     backend *space = self->base.space;
     const besag_operator *measure = self->measure;
     const volume written = adjoint ? picture_of(self) : data_of(self);
+    if (space->memory.status == BESAG_OK)
+        space->memory.status = progress_report(space->context, 0);
     if (space->memory.status != BESAG_OK)
         return;
     memset(written.data, 0, (size_t)extent_count(written.size) * sizeof(double));

@@ -5,6 +5,7 @@
 
 #include "base/array.h"
 #include "base/integers.h"
+#include "base/watch.h"
 #include "continuous/operators/user.h"
 #include "continuous/transfer.h"
 #include "discrete/model/arrays.h"
@@ -34,6 +35,7 @@ static besag_status read_data(reconstruction *self) {
     besag_context *context = self->space.context;
     const int64_t count = besag_array_count(self->data);
     double *roots = self->A.roots;
+    watch guard = watch_on(context);
     array_read(context->isa, self->data, 0, count, self->y);
     if (self->weights)
         array_read(context->isa, self->weights, 0, count, roots);
@@ -48,6 +50,7 @@ static besag_status read_data(reconstruction *self) {
         roots[i] = isnan(self->y[i]) ? 0 : sqrt(weight);
         self->y[i] = roots[i] > 0 ? self->y[i] : NAN;
         self->used += roots[i] > 0;
+        TRY(watch_step(&guard, 1));
     }
     return self->used > 0 ? BESAG_OK
                           : fail(context, BESAG_INVALID,
@@ -67,12 +70,12 @@ static void estimate_noise(reconstruction *self) {
     const int64_t count = besag_array_count(data),
                   width = data->rank > 0 ? data->shape[data->rank - 1] : 1;
     const volume values = volume_dense(self->y, BESAG_FLOAT64, (extent){{1, count / width, width}});
-    double span, mean_variance = 0;
+    double span, variances = 0;
     const survey seen = survey_of(self->space.context, &values, &span);
     for (int64_t i = 0; i < count; i++)
-        mean_variance += self->A.roots[i] > 0 ? pow(self->A.roots[i], -2) / (double)self->used : 0;
+        variances += self->A.roots[i] > 0 ? 1 / pow(self->A.roots[i], 2) : 0;
     self->options.noise = (span > 0 ? fmax(seen.noise, fmax(0.01 * seen.detail, 1e-5 * span)) : 1) /
-                          sqrt(mean_variance);
+                          sqrt(variances / (double)self->used);
 }
 
 /* Leaves y, less what the flat picture at the units' offset explains, in the solver's data. */

@@ -3,6 +3,7 @@
 
 #include <besag/besag.h>
 
+#include "budget.h"
 #include "fields.h"
 
 enum { HEIGHT = 211, WIDTH = 333, PIXELS = HEIGHT * WIDTH };
@@ -77,23 +78,6 @@ static void the_report_can_be_passed_back(void **state) {
     assert_int_equal(older.iterations, report.iterations);
     assert_near(older.seconds, -1, 0);
     besag_context_free(context);
-}
-
-typedef struct budget {
-    int allocations_left, live;
-} budget;
-
-static void *allocate_on_budget(void *user, size_t bytes) {
-    budget *left = user;
-    if (left->allocations_left-- <= 0)
-        return NULL;
-    left->live++;
-    return memset(malloc(bytes), 0xff, bytes); /* NaN, should anything be read before it is set */
-}
-
-static void release_on_budget(void *user, void *memory) {
-    ((budget *)user)->live--;
-    free(memory);
 }
 
 static void any_allocation_may_fail(void **state) {
