@@ -72,7 +72,7 @@ BESAG_API void besag_solver_free(besag_solver *solver);
 
 /* Replaces the unary costs of n variables, a grid's counted row by row. `costs` is n x L, or L
  * numbers for them all, where L is the largest number of labels. After a failure nothing has
- * changed. */
+ * changed, so it cannot be cancelled once it writes. */
 BESAG_API besag_status besag_solver_set_unary(besag_context *context, besag_solver *solver,
                                               const besag_array *variables,
                                               const besag_array *costs);

@@ -29,7 +29,7 @@ besag_status prepare_for_sweeps(prepared_model *self, const besag_cliques *queri
 /* A whole grid with both its axis neighbours has a separator as long as its shorter side. */
 static double log_of_least_separator(const besag_model *model) {
     bool joined[AXES] = {false};
-    for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets; pairs++) {
+    FOR_EACH_OFFSET (model, pairs) {
         const int64_t *offset = pairs->offset;
         const cost_range *weights = &pairs->weights.range;
         for (int axis = 0; axis < AXES; axis++)

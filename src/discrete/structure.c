@@ -229,7 +229,7 @@ static besag_status find_separation(arena *memory, const besag_model *model,
     for (int32_t v = 0; v < links.nodes; v++)
         if (first[v] && !seen[v])
             queue[count++] = v;
-    count = spread_from(&links, queue, count, seen);
+    TRY(spread_from(&guard, &links, queue, &count, seen));
     *independent = true;
     for (int32_t i = 0; i < count; i++)
         *independent &= !second[queue[i]];

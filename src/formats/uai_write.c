@@ -21,19 +21,28 @@ typedef struct printer {
     int64_t length, room;
 } printer;
 
+static besag_status make_room(printer *self) {
+    enum { PIECE = 1 << 20 };
+    arena larger = arena_on(self->guard.context);
+    self->room = 2 * self->room + 4 * LONGEST_NUMBER;
+    char *text = arena_take(&larger, self->room, 1);
+    besag_status status = larger.status;
+    for (int64_t done = 0; status == BESAG_OK && done < self->length; done += PIECE) {
+        memcpy(text + done, self->text + done, (size_t)min64(PIECE, self->length - done));
+        status = watch_check(&self->guard);
+    }
+    arena_free(&self->memory);
+    self->memory = larger;
+    self->text = text;
+    return status;
+}
+
 static void put(printer *self, const char *before, const char *word) {
     const int64_t gap = (int64_t)strlen(before), length = (int64_t)strlen(word);
     if (self->status == BESAG_OK)
         self->status = watch_step(&self->guard, 64);
-    if (self->status == BESAG_OK && self->length + gap + length >= self->room) {
-        arena larger = arena_on(self->guard.context);
-        self->room = 2 * self->room + 4 * LONGEST_NUMBER;
-        char *text = arena_take(&larger, self->room, 1);
-        self->text = text && self->text ? memcpy(text, self->text, (size_t)self->length) : text;
-        self->status = larger.status;
-        arena_free(&self->memory);
-        self->memory = larger;
-    }
+    if (self->status == BESAG_OK && self->length + gap + length >= self->room)
+        self->status = make_room(self);
     if (self->status != BESAG_OK)
         return;
     memcpy(self->text + self->length, before, (size_t)gap);

@@ -37,7 +37,7 @@ typedef struct album {
 static double count_pairs(const picture *each, double *counts) {
     const besag_model *model = each->model;
     double total = 0;
-    for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets; pairs++)
+    FOR_EACH_OFFSET (model, pairs)
         for (int64_t first = 0; first < model->nodes; first += model->shape[2]) {
             const grid_span span = grid_span_of(model, pairs, 0, first, model->shape[2]);
             for (const int32_t *label = each->labels + span.first;
@@ -104,8 +104,8 @@ static besag_status run_chain(picture *each, double *costs) {
     grid->common.form = SITES_TABLE;
     TRY(each->target.on_lattice ? lattice_set_table(grid, costs, each->model->labels, 0)
                                 : BESAG_OK);
-    for (clique *pair = graph->cliques; pair < graph->cliques + graph->count; pair++)
-        pair->costs = costs;
+    for (int64_t pair = 0; pair < graph->count; pair++)
+        graph->cliques[pair].costs = costs;
     return chains_run(&each->chain, SWEEPS_BETWEEN_COUNTS, NULL);
 }
 

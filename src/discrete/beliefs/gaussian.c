@@ -103,8 +103,10 @@ static besag_status sort_elements(field *self, const besag_sparse *matrix, int64
     TRY(read_finite(self, "precision", &matrix->values, &values));
     TRY(indices_read(context, "rows", &matrix->rows, 0, nodes - 1, "a variable", rows));
     TRY(indices_read(context, "columns", &matrix->columns, 0, nodes - 1, "a variable", columns));
-    for (int64_t i = 0; i < count; i++)
+    for (int64_t i = 0; i < count; i++) {
         first[min64(rows[i], columns[i]) + 2] += rows[i] != columns[i];
+        TRY(watch_step(&self->guard, 1));
+    }
     for (int32_t v = 0; v < nodes; v++)
         first[v + 2] += first[v + 1];
     for (int64_t i = 0; i < count; i++) {
@@ -253,6 +255,7 @@ static besag_status finish_means(field *self) {
         direction[v] = residual[v] = self->information[v] - product[v];
         size += self->information[v] * self->information[v];
         squares += residual[v] * residual[v];
+        TRY(watch_step(&self->guard, 2));
     }
     if (!(squares <= size) && !self->report.exact) { /* the messages' means are worse than none */
         memset(self->means, 0, (size_t)nodes * sizeof(double));
@@ -292,8 +295,9 @@ static besag_status solve(field *self) {
         self->unit = greater(self->unit, fabs(self->information[v] *= self->scales[v]));
     for (int32_t v = 0; self->unit > 0 && v < nodes; v++)
         self->information[v] /= self->unit;
-    const bool is_forest = self->report.exact =
-        self->links.first[nodes] / 2 == nodes - sweep_order(&self->links, order, seen);
+    int32_t parts;
+    TRY(sweep_order(&self->guard, &self->links, order, seen, &parts));
+    const bool is_forest = self->report.exact = self->links.first[nodes] / 2 == nodes - parts;
     double change = INFINITY;
     while (is_forest ? self->report.iterations < 2 && !isnan(change)
                      : change > self->options.tolerance &&

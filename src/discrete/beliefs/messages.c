@@ -12,7 +12,8 @@ static besag_status make_schedule(watch *guard, arena *scratch, message_set *sel
     int32_t *order = arena_take(scratch, graph->variables, sizeof *order);
     bool *seen = arena_take(scratch, max64(graph->variables, graph->count), sizeof *seen);
     TRY(scratch->status);
-    const int32_t parts = sweep_order(&links, order, seen);
+    int32_t parts;
+    TRY(sweep_order(guard, &links, order, seen, &parts));
     self->is_forest =
         graph->first_member[graph->variables] == graph->variables + graph->count - parts;
     memset(seen, false, (size_t)graph->count);

@@ -141,7 +141,8 @@ static besag_status try_orders(watch *guard, arena *scratch, const factor_graph 
     bool *seen = arena_take(scratch, count, sizeof *seen);
     TRY(scratch->status);
 
-    sweep_order(&links, sweep, seen);
+    int32_t parts;
+    TRY(sweep_order(guard, &links, sweep, seen, &parts));
     TRY(order_by_fill(guard, scratch, &links, graph->sizes, sweep, self.candidate));
     TRY(consider(&self));
     if (best->entries < 200.0 * count)

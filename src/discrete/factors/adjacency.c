@@ -28,31 +28,39 @@ besag_status adjacency_of(watch *guard, arena *memory, const factor_graph *graph
     return BESAG_OK;
 }
 
-int32_t spread_from(const adjacency *links, int32_t *queue, int32_t count, bool *seen) {
-    for (int32_t i = 0; i < count; i++)
+besag_status spread_from(watch *guard, const adjacency *links, int32_t *queue, int32_t *count,
+                         bool *seen) {
+    int32_t end = *count;
+    for (int32_t i = 0; i < end; i++)
         seen[queue[i]] = true;
-    for (int32_t i = 0; i < count; i++)
+    for (int32_t i = 0; i < end; i++) {
         FOR_EACH_NEIGHBOUR (links, queue[i], other)
             if (!seen[*other]) {
                 seen[*other] = true;
-                queue[count++] = *other;
+                queue[end++] = *other;
             }
-    return count;
+        TRY(watch_step(guard, 8));
+    }
+    *count = end;
+    return BESAG_OK;
 }
 
-int32_t sweep_order(const adjacency *links, int32_t *order, bool *seen) {
+besag_status sweep_order(watch *guard, const adjacency *links, int32_t *order, bool *seen,
+                         int32_t *parts) {
     memset(seen, false, (size_t)links->nodes);
-    int32_t parts = 0;
+    *parts = 0;
     for (int32_t node = 0; node < links->nodes; node++) {
         if (seen[node])
             continue;
+        int32_t count = 1, again = 1;
         order[0] = node;
-        const int32_t count = spread_from(links, order, 1, seen);
+        TRY(spread_from(guard, links, order, &count, seen));
         for (int32_t i = 0; i < count; i++)
             seen[order[i]] = false;
         order[0] = order[count - 1];
-        order += spread_from(links, order, 1, seen);
-        parts++;
+        TRY(spread_from(guard, links, order, &again, seen));
+        order += again;
+        ++*parts;
     }
-    return parts;
+    return BESAG_OK;
 }

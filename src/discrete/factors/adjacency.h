@@ -21,12 +21,14 @@ static inline int32_t degree_of(const adjacency *links, int32_t node) {
 besag_status adjacency_of(watch *guard, arena *memory, const factor_graph *graph, adjacency *links);
 
 /* Appends to the `count` nodes in `queue` all that they reach through nodes not yet `seen`, nearest
- * first, and marks them. Returns the new count. */
-int32_t spread_from(const adjacency *links, int32_t *queue, int32_t count, bool *seen);
+ * first, and marks and counts them. */
+besag_status spread_from(watch *guard, const adjacency *links, int32_t *queue, int32_t *count,
+                         bool *seen);
 
-/* Lists every node, each connected part breadth first from one of its far ends. Returns the number
- * of parts. `seen` is scratch. */
-int32_t sweep_order(const adjacency *links, int32_t *order, bool *seen);
+/* Lists every node, each connected part breadth first from one of its far ends, and counts the
+ * parts. `seen` is scratch. */
+besag_status sweep_order(watch *guard, const adjacency *links, int32_t *order, bool *seen,
+                         int32_t *parts);
 
 /* The root of a node's set, in a forest of disjoint sets whose roots are their own parents. */
 static inline int32_t find_root(int32_t *parents, int32_t node) {

@@ -20,7 +20,7 @@ besag_status graph_index_labels(arena *memory, factor_graph *graph) {
     return memory->status;
 }
 
-besag_status graph_index_cliques(arena *memory, factor_graph *graph) {
+besag_status graph_index_cliques(watch *guard, arena *memory, factor_graph *graph) {
     int64_t *first = graph->first_member =
         arena_take_zeroed(memory, graph->variables + 2, sizeof *first);
     TRY(memory->status);
@@ -35,14 +35,17 @@ besag_status graph_index_cliques(arena *memory, factor_graph *graph) {
         each->place = graph->entries;
         graph->entries += each->entries;
         graph->most_entries = max64(graph->most_entries, each->entries);
+        TRY(watch_step(guard, 2 * each->arity));
     }
     for (int32_t v = 0; v < graph->variables; v++)
         first[v + 2] += first[v + 1];
     graph->members = arena_take(memory, first[graph->variables + 1], sizeof *graph->members);
     TRY(memory->status);
-    for (int32_t c = 0; c < graph->count; c++)
+    for (int32_t c = 0; c < graph->count; c++) {
         for (int32_t i = 0; i < graph->cliques[c].arity; i++)
             graph->members[first[graph->cliques[c].scope[i] + 1]++] = c;
+        TRY(watch_step(guard, 4));
+    }
     return BESAG_OK;
 }
 
@@ -128,7 +131,7 @@ besag_status graph_of_model(watch *guard, arena *memory, const besag_model *mode
             (clique){(int32_t)each->arity, each->scope, .costs = each->costs.data};
     for (int64_t q = 0; q < asked; q++)
         graph->cliques[graph->count++] = query_clique(queries, q);
-    TRY(graph_index_cliques(memory, graph));
+    TRY(graph_index_cliques(guard, memory, graph));
     double *zeros = arena_take_zeroed(memory, asked ? graph->most_entries : 0, sizeof *zeros);
     for (int64_t c = graph->count - asked; c < graph->count; c++)
         graph->cliques[c].costs = zeros;

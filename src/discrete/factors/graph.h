@@ -63,7 +63,7 @@ besag_status graph_reduced(watch *guard, arena *memory, const besag_model *model
 
 /* Fills in what follows from the sizes, and from the cliques' scopes. */
 besag_status graph_index_labels(arena *memory, factor_graph *graph);
-besag_status graph_index_cliques(arena *memory, factor_graph *graph);
+besag_status graph_index_cliques(watch *guard, arena *memory, factor_graph *graph);
 
 /* The clique of a restricted graph that holds all the variables of `scope` that have a choice. For
  * one such variable it is the unary costs, whose place is that of the labels; for none, the

@@ -90,7 +90,7 @@ static void lay_out(lattice *self) {
     self->phases = count_phases(model);
     self->band = divide_up(SITES_PER_BAND, width);
     self->rows_alike = true;
-    for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets; pairs++) {
+    FOR_EACH_OFFSET (model, pairs) {
         self->rows_alike &= pairs->weights.range.lowest == pairs->weights.range.highest;
         self->margin =
             max64(self->margin, round_up(llabs(pairs->offset[2]) / self->phases + 1, lanes));

@@ -64,7 +64,8 @@ void graph_match_entries(const factor_graph *graph, const clique *host, const in
         matches[0] = matches[0] * graph->source_sizes[*v] +
                      (graph->sizes[*v] == 1 ? graph->source_labels[graph->first_label[*v]] : 0);
     int64_t count = 1;
-    for (const int32_t *axis = host->scope; axis < host->scope + host->arity; axis++) {
+    for (int32_t place = 0; place < host->arity; place++) {
+        const int32_t *axis = &host->scope[place];
         int64_t step = 0;
         for (const int32_t *v = scope; v < scope + arity; v++)
             step = step * graph->source_sizes[*v] + (*v == *axis);
@@ -120,7 +121,7 @@ static besag_status keep_cliques(watch *guard, arena *memory, const factor_graph
             if (graph->sizes[each->scope[i]] > 1)
                 *scope++ = each->scope[i];
     }
-    return graph_index_cliques(memory, graph);
+    return graph_index_cliques(guard, memory, graph);
 }
 
 /* A table that is neither sliced nor added to is borrowed. */

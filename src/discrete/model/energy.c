@@ -29,8 +29,7 @@ static double sum_nodes(const cost_kernels *kernels, const besag_model *model, i
         count = min64(min64(RUN, end - first), width - first % width);
         if (!model->unary.uniform)
             sum += kernels->sum_unary(&model->unary, model->labels, first, count, labels + first);
-        for (const grid_pairs *pairs = model->pairs; pairs < model->pairs + model->offsets;
-             pairs++) {
+        FOR_EACH_OFFSET (model, pairs) {
             const grid_span span = grid_span_of(model, pairs, 0, first, count);
             if (span.count > 0)
                 sum += kernels->sum_pairs(

@@ -101,6 +101,11 @@ besag_status labels_check_type(besag_context *context, const besag_model *model,
 besag_status labels_check_shape(besag_context *context, const besag_model *model, const char *name,
                                 const besag_array *array);
 
+/* Only a grid with pairs has any, and otherwise `pairs` may be NULL. */
+#define FOR_EACH_OFFSET(model, each)                \
+    for (const grid_pairs *(each) = (model)->pairs; \
+         (each) && (each) < (model)->pairs + (model)->offsets; (each)++)
+
 /* Whether the unary costs and the pairs are the whole model, as the pairwise solvers need. */
 static inline bool model_is_pairwise(const besag_model *model) {
     return !model->factors && !model->unary.uniform;
