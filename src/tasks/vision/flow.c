@@ -31,6 +31,8 @@ void besag_flow_defaults(besag_flow_options *options, size_t size) {
     besag_table_defaults(&options_table, options, size);
 }
 
+enum { ALWAYS_EXHAUSTIVE = 2500 };
+
 typedef struct recipe {
     int64_t most_exhaustive,
         most_matched; /* pixels on the discrete field's first and last levels */
@@ -110,7 +112,10 @@ static besag_status flow(arena *memory, const besag_array *const pictures[2],
     TRY(result_check(context, "flow", result, frames.levels[0]->grey, 2, true));
     TRY(pyramid_fill(memory, &guard, &frames));
     const recipe *steps = recipes + options.effort;
-    search_plan plan = {steps->most_exhaustive, steps->least_level, steps->rounds, options.seed};
+    /* Trying everything takes time as the square of the pixels, so small frames are halved too. */
+    const int64_t halved = max64(plane_count(frames.levels[1]->grey), ALWAYS_EXHAUSTIVE);
+    search_plan plan = {min64(steps->most_exhaustive, halved), steps->least_level, steps->rounds,
+                        options.seed};
     while (plane_count(frames.levels[plan.last_level]->grey) > steps->most_matched)
         plan.last_level++;
     matches found;
