@@ -139,14 +139,18 @@ def test_moves_end_where_no_move_helps(rng, kind, on_grid):
         assert close(result.energy, min(problem.energies(moves).min(), result.energy))
 
 
-def test_a_long_chain_matches_dynamic_programming():
-    rng = np.random.default_rng(0)
-    unary, table = rng.random((3000, 21)), truncated(21, 1, 12) / 7
+@pytest.mark.parametrize("power", [0.5, 1, 2])
+@pytest.mark.parametrize("reach", [1, 2, 6, 7, 8, 9, 16, 17, 24, 25, 69])
+@pytest.mark.parametrize("labels", [2, 3, 8, 9, 21, 70])
+def test_a_long_chain_matches_dynamic_programming(labels, reach, power):
+    rng, cap = np.random.default_rng(0), min(reach, labels - 1) ** power
+    unary, table = 3 * rng.random((300, labels)), truncated(labels, power, cap) / cap
+    unary[rng.random(unary.shape) < 0.8] += 5  # so that the labels jump by any distance
     best = unary[0]
     for row in unary[1:]:
         best = row + (best[:, None] + table).min(0)
     result = besag.minimize(besag.Model.grid(unary, table))
-    assert (result.stop, result.method) == ("optimal", "bp")
+    assert (result.stop, result.method) == ("optimal", "bp" if labels > 2 else "cut")
     assert close(result.energy, best.min())
 
 

@@ -67,7 +67,7 @@ typedef struct mover {
     search *owner;
     workshop *tools;
     int32_t *keep, *take, *listed;
-    double *sway; /* the most that each node's pairs can gain from a change of its label */
+    double *sway; /* the sum of the magnitudes of each node's weights */
 } mover;
 
 static besag_status mover_start(mover *self, search *owner, workshop *tools, bool on_grid) {
@@ -81,11 +81,9 @@ static besag_status mover_start(mover *self, search *owner, workshop *tools, boo
     self->listed = arena_take(owner->memory, model->nodes, sizeof *self->listed);
     self->sway = arena_take_zeroed(owner->memory, model->nodes, sizeof *self->sway);
     TRY(owner->memory->status);
-    const cost_range *range = &model->table.range;
-    const double span = range->infinite ? INFINITY : range->highest - range->lowest;
     for (int64_t node = 0; node < model->nodes; node++) {
         for (int64_t i = model_links(model, node, owner->links) - 1; i >= 0; i--)
-            self->sway[node] += weigh(fabs(owner->links[i].weight), span);
+            self->sway[node] += fabs(owner->links[i].weight);
         TRY(watch_step(&owner->guard, 16));
     }
     return BESAG_OK;
@@ -102,12 +100,20 @@ static besag_status move_listed(mover *self, int64_t count) {
     return search_offer(owner);
 }
 
+/* The most that a pair of weight 1 or -1 can gain from this change of one of its labels. */
+static double most_relief(const pair_table *table, int32_t from, int32_t to) {
+    if (table->truncated && table->quadratic == 0) /* the triangle inequality, with rounding */
+        return 1.001 * table->values[to - from];
+    return table->range.infinite ? INFINITY : table->range.highest - table->range.lowest;
+}
+
 static bool may_gain(const mover *self, int64_t node, int32_t label) {
     const besag_model *model = self->owner->model;
     const int32_t own = self->owner->best->labels[node];
     const double cost = model_unary(model, node, label);
     return label != own && cost < INFINITY &&
-           cost <= model_unary(model, node, own) + self->sway[node];
+           cost <= model_unary(model, node, own) +
+                       weigh(self->sway[node], most_relief(&model->table, own, label));
 }
 
 /* Offers every node its label in `take`. `largest` is as for grid_cut_solve. */

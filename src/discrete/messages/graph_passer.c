@@ -161,7 +161,7 @@ static void visit(void *job, int64_t first, int64_t end, int64_t part, int worke
 static besag_status run(pass_job *job, watch *guard, double *bound) {
     const graph_passer *self = job->passer;
     arena memory = arena_on(guard->context);
-    job->scratch_stride = round_up(2 * self->graph.stride, 512); /* a page apart */
+    job->scratch_stride = round_up(SCRATCH_STRIDES * self->graph.stride, 512); /* a page apart */
     job->scratch = arena_take(
         &memory, plan_workers(&self->order, guard->context) * job->scratch_stride, sizeof(double));
     job->bounds = arena_take_zeroed(&memory, self->order.parts + 1, sizeof *job->bounds);

@@ -22,6 +22,9 @@ enum {
 /* A boost of 0.4 takes a 4-connected grid's share from 0.5 to 0.7. */
 static const double LAST_BOOST = 0.4, SLOW_RISE = 2e-3;
 
+/* As a share of the energy above the floor. From here on, the whole ramp pays. */
+static const double WIDE_GAP = 0.12;
+
 typedef struct scheduler {
     search *owner;
     workshop *tools;
@@ -88,6 +91,17 @@ static besag_status anneal(scheduler *self, int64_t iterations, double last_boos
             TRY(decode(self));
     }
     return BESAG_OK;
+}
+
+/* A large graph's passes are slow, so its ramp is only as long as its gap calls for. */
+static besag_status anneal_as_needed(scheduler *self) {
+    const search *owner = self->owner;
+    double length = self->effort;
+    if (!self->folded && self->effort == 1) {
+        TRY(decode(self));
+        length = fmin((owner->energy - owner->bound) / (owner->energy - self->floor) / WIDE_GAP, 1);
+    }
+    return anneal(self, (int64_t)(RAMP * fmax(length, 0)), LAST_BOOST);
 }
 
 /* Iterates until neither the energy nor the bound is getting anywhere. */
@@ -190,7 +204,7 @@ static besag_status follow(scheduler *self, message_goal goal, bool warm) {
     }
     if (goal == GOAL_ANNEALED) {
         TRY(raise_bound_quickly(self, tolerance, true));
-        TRY(anneal(self, (int64_t)(RAMP * self->effort), LAST_BOOST));
+        TRY(anneal_as_needed(self));
         return has_gap ? close_gap(self) : BESAG_OK;
     }
     if (goal == GOAL_BP) /* an abrupt start would spread the first nodes' labels everywhere */

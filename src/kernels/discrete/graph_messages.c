@@ -6,6 +6,8 @@
 
 #include "kernels/vec.h"
 
+enum { LONGEST_LINEAR_BAND = 6, LONGEST_BAND = 24 };
+
 INLINE vec infinity(void) {
     return vec_splat(INFINITY);
 }
@@ -47,25 +49,34 @@ INLINE vec row_costs(const route_graph *graph, oriented_table table, double weig
     return vec_keep(costs <= infinity(), costs); /* NaN is 0 times infinity */
 }
 
-INLINE void load_unary(const route_graph *graph, int64_t node, double *restrict costs) {
-    const int64_t labels = graph->labels;
-    vec_store(costs + graph->stride - VEC_LANES, infinity());
+INLINE void load_unary(const route_graph *graph, int64_t node, vec *restrict costs) {
+    const int64_t labels = graph->labels, last = graph->stride / VEC_LANES - 1;
+    const int64_t readable = graph->unary->count - node * labels;
     switch (graph->unary->type) {
-#define LOAD(constant, type)                                                  \
-    case constant:                                                            \
-        for (int64_t x = 0; x < labels; x++)                                  \
-            costs[x] = ((const type *)graph->unary->data)[node * labels + x]; \
+#define LOAD(constant, type)                                                                       \
+    case constant:                                                                                 \
+        for (int64_t i = 0; i <= last; i++) {                                                      \
+            typedef type narrow __attribute__((vector_size(VEC_LANES * sizeof(type))));            \
+            const type *source = (const type *)graph->unary->data + node * labels + i * VEC_LANES; \
+            narrow values = {0};                                                                   \
+            if (readable >= graph->stride)                                                         \
+                memcpy(&values, source, sizeof values);                                            \
+            else                                                                                   \
+                memcpy(&values, source, (size_t)lanes_in(graph, i) * sizeof *source);              \
+            costs[i] = __builtin_convertvector(values, vec);                                       \
+        }                                                                                          \
         break;
         FOR_EACH_COST_TYPE(LOAD)
     default:
         __builtin_unreachable();
     }
+    costs[last] = vec_select(vec_first_lanes(lanes_in(graph, last)), costs[last], infinity());
 }
 
 /* Adds these routes' messages to the unary costs, and returns the minimum. */
 INLINE double gather(const route_graph *graph, int64_t node, const route *routes, int32_t count,
                      vec *belief) {
-    load_unary(graph, node, (double *)belief);
+    load_unary(graph, node, belief);
     vec least = infinity();
     for (int64_t i = 0; i < graph->stride / VEC_LANES; i++) {
         vec sum = belief[i];
@@ -77,15 +88,44 @@ INLINE double gather(const route_graph *graph, int64_t node, const route *routes
     return vec_least(least);
 }
 
-INLINE void spread_linear(const double *h, int64_t labels, double slope, double ceiling,
-                          double *restrict result) {
-    double run = ceiling;
-    for (int64_t x = 0; x < labels; x++)
-        result[x] = run = h[x] < run + slope ? h[x] : run + slope;
-    for (int64_t x = labels - 1; x >= 0; x--) {
-        run = result[x] < run + slope ? result[x] : run + slope;
-        result[x] = run < ceiling ? run : ceiling;
+/* h has a stride of infinities on each side. */
+INLINE vec least_at_distance(const vec *h, int64_t distance) {
+    return vec_min(vec_load((const double *)h - distance), vec_load((const double *)h + distance));
+}
+
+/* Steps of 1, 2, 4 and so on add up to any distance. They go to and fro between h and its twin. */
+INLINE void spread_linear(const route_graph *graph, double slope, double ceiling, vec *h,
+                          vec *restrict result) {
+    const int64_t vectors = graph->stride / VEC_LANES;
+    vec *twin = h + 2 * vectors;
+    for (int64_t step = 1; step < graph->table->reach; step *= 2) {
+        vec *from = h;
+        h = twin, twin = from;
+        for (int64_t i = 0; i < vectors; i++)
+            h[i] = vec_min(from[i], least_at_distance(from + i, step) + slope * (double)step);
     }
+    for (int64_t i = 0; i < vectors; i++)
+        result[i] = vec_min(h[i], vec_splat(ceiling));
+}
+
+/* For a table that depends on the distance alone. */
+INLINE void spread_band(const route_graph *graph, double weight, double ceiling, const vec *h,
+                        vec *restrict result) {
+    for (int64_t i = 0; i < graph->stride / VEC_LANES; i++) {
+        vec least = vec_splat(ceiling);
+        for (int64_t d = 0; d < graph->table->reach; d++)
+            least = vec_min(least, least_at_distance(h + i, d) + weight * graph->table->values[d]);
+        result[i] = least;
+    }
+}
+
+/* With one vector of labels, skipping a row would cost more than it saves. */
+INLINE vec spread_few(const route_graph *graph, const route *edge, const double *h) {
+    const oriented_table costs = orient(graph->table, edge, edge->end);
+    vec least = infinity();
+    for (int64_t x = 0; x < graph->labels; x++)
+        least = vec_min(least, h[x] + row_costs(graph, costs, edge->weight, x, 0));
+    return least;
 }
 
 /* Only labels whose h is under the ceiling can matter, and only within the table's reach. */
@@ -134,25 +174,31 @@ INLINE double send(const route_graph *graph, const route *edge, const vec *share
         lowest = vec_min(lowest, h[i]);
     }
     const double least = vec_least(lowest), cap = edge->weight * table->cap;
-    const bool named = table->truncated && edge->weight > 0 && edge->weight < INFINITY;
+    const bool banded =
+        table->reach && !table->range.infinite && edge->weight > 0 && edge->weight < INFINITY;
+    const bool named = table->truncated && banded;
     if (named && table->reach == 1) {
         for (int64_t i = 0; i < vectors; i++)
             message[i] = vec_min(h[i] - least, vec_splat(cap));
         return least;
     }
-    if (named && table->quadratic == 0 && table->reach > VEC_LANES)
-        spread_linear((const double *)h, graph->labels, edge->weight * table->linear, least + cap,
-                      (double *)message);
+    if (vectors == 1)
+        *message = spread_few(graph, edge, (const double *)h);
+    else if (named && table->quadratic == 0 && table->reach > LONGEST_LINEAR_BAND)
+        spread_linear(graph, edge->weight * table->linear, least + cap, h, message);
+    else if (banded && table->reach <= LONGEST_BAND)
+        spread_band(graph, edge->weight, least + edge->weight * table->range.highest, h, message);
     else
         spread_rows(graph, edge, (const double *)h, least, message);
     return normalise(graph, message);
 }
 
-static void pass(const route_graph *shared, int64_t first, int64_t end, bool backward, double boost,
-                 double *scratch, bound_part *bound) {
-    const route_graph graph = *shared; /* so that no store can seem to change it */
+/* The graph is a copy, so that no store can seem to change it. */
+INLINE void pass_stops(route_graph graph, int64_t first, int64_t end, bool backward, double boost,
+                       vec *belief, bound_part *bound) {
     const int64_t vectors = graph.stride / VEC_LANES;
-    vec *belief = (vec *)scratch;
+    for (int64_t i = vectors; i < SCRATCH_STRIDES * vectors; i++)
+        belief[i] = infinity();
     bound_part total = *bound;
     for (int64_t i = first; i < end; i++) {
         const stop *node = &graph.order[backward ? first + end - 1 - i : i];
@@ -167,11 +213,22 @@ static void pass(const route_graph *shared, int64_t first, int64_t end, bool bac
             belief[k] = (belief[k] - least) * part;
         for (int32_t k = backward ? 0 : node->earlier;
              k < (backward ? node->earlier : node->degree); k++) {
-            const double delta = send(&graph, &node->routes[k], belief, belief + vectors);
+            const double delta = send(&graph, &node->routes[k], belief, belief + 2 * vectors);
             total = (bound_part){total.sum + delta, total.size + fabs(delta)};
         }
     }
     *bound = total;
+}
+
+/* Few labels get a copy of their own, without the loops over vectors. */
+static void pass(const route_graph *shared, int64_t first, int64_t end, bool backward, double boost,
+                 double *scratch, bound_part *bound) {
+    route_graph few = *shared;
+    few.stride = VEC_LANES;
+    if (shared->stride == VEC_LANES)
+        pass_stops(few, first, end, backward, boost, (vec *)scratch, bound);
+    else
+        pass_stops(*shared, first, end, backward, boost, (vec *)scratch, bound);
 }
 
 /* Adds the costs beside the labels of the first `count` routes, and returns the first best label.
@@ -205,7 +262,7 @@ static void decode(const route_graph *graph, int64_t first, int64_t end, double 
 
 static int32_t best_label(const route_graph *graph, const stop *node, const int32_t *labels,
                           double *scratch) {
-    load_unary(graph, node->node, scratch);
+    load_unary(graph, node->node, (vec *)scratch);
     const int32_t best = choose(graph, node->routes, node->degree, labels, (vec *)scratch);
     const int32_t own = labels[node->node];
     return scratch[best] + 0x1p-50 * fabs(scratch[best]) < scratch[own] ? best : own;

@@ -30,7 +30,9 @@ typedef struct bound_part {
     double sum, size;
 } bound_part;
 
-/* `scratch` is aligned, and holds two strides. */
+enum { SCRATCH_STRIDES = 6 };
+
+/* `scratch` is aligned, and holds that many strides. */
 typedef struct graph_message_kernels {
     int64_t lanes;
 
