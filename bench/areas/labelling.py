@@ -143,6 +143,15 @@ def many_labels(bench, picture):
         )
 
 
+def few_and_very_many_labels(bench, picture):
+    for labels, shape, nodes in (3, USUAL, 20_000), (500, (41, 43), 1000):
+        grid = on_grid(picture, shape, labels, 12)
+        yield from versus(bench, f"{labels}, grid", grid, peers.grid_expansion)
+        for label, colours, pairs in graphs(picture, nodes):
+            graph = on_graph(colours, pairs, labels, 12)
+            yield from versus(bench, f"{labels}, {label.lower()}", graph, peers.graph_expansion)
+
+
 def made_real(problem):
     unary, pairwise, weights = problem
     return (
@@ -193,6 +202,9 @@ def measure(bench):
     yield "### Sixteen labels"
     yield "The general graphs have about 20,000 nodes. gco runs expansion."
     yield comparison("gco", many_labels(bench, picture))
+    yield "### 3 and 500 labels"
+    yield "With 500 labels the grid is 41 x 43, and the graphs have about 1,000 nodes."
+    yield comparison("gco", few_and_very_many_labels(bench, picture))
     yield f"### {LARGE[0]} x {LARGE[1]} grids"
     header = ["Problem", "One thread", "Speed with two", "Bytes beyond the model and labels"]
     yield page.table(header, large_grids(bench, picture))
