@@ -70,25 +70,22 @@ static double move_centres(const clustering *self) {
     return total;
 }
 
-static besag_status run_all(arena *memory, watch *guard, clustering *self, uint64_t key,
-                            int32_t *members) {
+static besag_status make_room(arena *memory, clustering *self) {
     const point_set *points = self->points;
     self->centres = arena_take(memory, self->clusters * points->dimensions, sizeof(float));
     self->sums = arena_take(memory, self->clusters * (points->dimensions + 1), sizeof(double));
     self->distances = arena_take(memory, points->count, sizeof(float));
     self->members = arena_take(memory, points->count, sizeof(int32_t));
-    TRY(memory->status);
-    double best = INFINITY;
-    for (uint64_t run = 0; run < RUNS; run++) {
-        double total = draw_centres(self, random_bits(key, run)), before = INFINITY;
-        for (int round = 0; round < MOST_ROUNDS && total < 0.999 * before; round++) {
-            before = total;
-            total = move_centres(self);
-            TRY(watch_check(guard));
-        }
-        if (total < best)
-            memcpy(members, self->members, (size_t)points->count * sizeof *members);
-        best = fmin(best, total);
+    return memory->status;
+}
+
+static besag_status run_once(watch *guard, const clustering *self, uint64_t key, double *total) {
+    double before = INFINITY;
+    *total = draw_centres(self, key);
+    for (int round = 0; round < MOST_ROUNDS && *total < 0.999 * before; round++) {
+        before = *total;
+        *total = move_centres(self);
+        TRY(watch_check(guard));
     }
     return BESAG_OK;
 }
@@ -96,8 +93,24 @@ static besag_status run_all(arena *memory, watch *guard, clustering *self, uint6
 besag_status clusters_find(watch *guard, const point_set *points, int clusters, uint64_t key,
                            int32_t *members) {
     arena memory = arena_on(guard->context);
-    const besag_status status =
-        run_all(&memory, guard, &(clustering){points, .clusters = clusters}, key, members);
+    clustering self = {points, .clusters = clusters};
+    besag_status status = make_room(&memory, &self);
+    double best = INFINITY, total;
+    for (uint64_t run = 0; status == BESAG_OK && run < RUNS; run++) {
+        status = run_once(guard, &self, random_bits(key, run), &total);
+        if (total < best)
+            memcpy(members, self.members, (size_t)points->count * sizeof *members);
+        best = fmin(best, total);
+    }
     arena_free(&memory);
     return status;
+}
+
+besag_status clusters_centres(arena *memory, watch *guard, const point_set *points, int clusters,
+                              const float **centres) {
+    clustering self = {points, .clusters = clusters};
+    double total;
+    TRY(make_room(memory, &self));
+    *centres = self.centres;
+    return run_once(guard, &self, 1, &total);
 }

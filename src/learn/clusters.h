@@ -12,3 +12,7 @@ typedef struct point_set {
  * few different points. */
 besag_status clusters_find(watch *guard, const point_set *points, int clusters, uint64_t key,
                            int32_t *members);
+
+/* The centres from a single run, one after another. */
+besag_status clusters_centres(arena *memory, watch *guard, const point_set *points, int clusters,
+                              const float **centres);

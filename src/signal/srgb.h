@@ -3,6 +3,9 @@
 
 #include <math.h>
 
+/* The weights of red, green and blue in luma (ITU-R BT.601). */
+static const float LUMA[3] = {0.299F, 0.587F, 0.114F};
+
 static inline float srgb_to_light(float value) {
     return value <= 0.04045F ? value / 12.92F : powf((value + 0.055F) / 1.055F, 2.4F);
 }

@@ -9,7 +9,6 @@
 enum { BAND_PIXELS = 1 << 20 };
 
 const char *const shrink_filter_names[] = {"bicubic", "box", "bilinear", "lanczos", NULL};
-const float LUMA[3] = {0.299F, 0.587F, 0.114F};
 
 besag_status picture_open(besag_context *context, const besag_array *array, const char *axes,
                           image *self) {

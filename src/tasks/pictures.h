@@ -36,9 +36,6 @@ besag_status picture_units(watch *guard, const image *self, int64_t index, int64
 besag_status planes_mix(watch *guard, plane target, float gain, const plane *sources,
                         const float *weights, int count);
 
-/* The weights of red, green and blue in luma (ITU-R BT.601). */
-extern const float LUMA[3];
-
 /* Puts `name[index]: ` before the message of a failure, and returns its status. */
 besag_status blame_item(besag_context *context, besag_status status, const char *name,
                         int64_t index);

@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "base/random.h"
 #include "learn/patches/train.h"
+#include "signal/srgb.h"
 #include "tasks/pictures.h"
 #include "tasks/restoration.h"
 

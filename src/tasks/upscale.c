@@ -4,6 +4,7 @@
 #include "base/array.h"
 #include "learn/patches/enlarge.h"
 #include "signal/fill.h"
+#include "signal/srgb.h"
 #include "tasks/pictures.h"
 #include "tasks/restoration.h"
 

@@ -1,9 +1,11 @@
 /* The groups come from k-means on a sample of the pixels. */
 #include "learn/shading/palette.h"
 
+#include "base/integers.h"
 #include "base/random.h"
+#include "learn/clusters.h"
 
-enum { SAMPLES = 4096, PAINTS = 16, COORDINATES = 3, LLOYD_ROUNDS = 10 };
+enum { SAMPLES = 4096, PAINTS = 16, COORDINATES = 3 };
 
 /* The estimated reflectance is less reliable than chroma, and counts for less. */
 static const float REFLECTANCE_SCALE = 0.2F;
@@ -16,7 +18,7 @@ typedef struct palette {
     const log_picture *picture;
     membrane *field;
     float centres[COORDINATES][PAINTS];
-    float samples[SAMPLES][COORDINATES], distances[SAMPLES];
+    float samples[SAMPLES][COORDINATES];
     int count;
 } palette;
 
@@ -28,15 +30,14 @@ static bool locate(const palette *self, int64_t y, int64_t x, float point[COORDI
     return !isnan(point[0]);
 }
 
-static int nearest_paint(const palette *self, const float point[COORDINATES], int paints,
-                         float *distance) {
+static int nearest_paint(const palette *self, const float point[COORDINATES], float *distance) {
     float distances[PAINTS] = {0};
     for (int k = 0; k < COORDINATES; k++)
         for (int i = 0; i < PAINTS; i++)
             distances[i] += (point[k] - self->centres[k][i]) * (point[k] - self->centres[k][i]);
     int nearest = 0;
     *distance = distances[0];
-    for (int i = 1; i < paints; i++) {
+    for (int i = 1; i < PAINTS; i++) {
         nearest = distances[i] < *distance ? i : nearest;
         *distance = distances[i] < *distance ? distances[i] : *distance;
     }
@@ -52,33 +53,13 @@ static void draw_samples(palette *self) {
     }
 }
 
-/* Each new centre is drawn by its squared distance from the earlier ones. */
-static void seed_centres(palette *self) {
-    for (int paint = 0, chosen = 0; paint < PAINTS; paint++) {
-        for (int k = 0; k < COORDINATES; k++)
-            self->centres[k][paint] = self->samples[chosen][k];
-        double total = 0;
-        for (int i = 0; i < self->count; i++) {
-            nearest_paint(self, self->samples[i], paint + 1, &self->distances[i]);
-            total += self->distances[i];
-        }
-        double rest = total * random_uniform(1, (uint64_t)paint);
-        for (chosen = 0; chosen < self->count - 1 && (rest -= self->distances[chosen]) > 0;)
-            chosen++;
-    }
-}
-
-static void move_centres(palette *self) {
-    double sums[PAINTS][COORDINATES] = {{0}}, counts[PAINTS] = {0};
-    for (int i = 0; i < self->count; i++) {
-        const int paint = nearest_paint(self, self->samples[i], PAINTS, &self->distances[i]);
-        counts[paint]++;
-        for (int k = 0; k < COORDINATES; k++)
-            sums[paint][k] += self->samples[i][k];
-    }
-    for (int paint = 0; paint < PAINTS; paint++)
-        for (int k = 0; counts[paint] > 0 && k < COORDINATES; k++)
-            self->centres[k][paint] = (float)(sums[paint][k] / counts[paint]);
+static besag_status choose_paints(arena *memory, palette *self) {
+    const point_set points = {self->samples[0], max64(self->count, 1), COORDINATES};
+    const float *centres;
+    TRY(clusters_centres(memory, self->field->guard, &points, PAINTS, &centres));
+    for (int i = 0; i < PAINTS * COORDINATES; i++)
+        self->centres[i % COORDINATES][i / COORDINATES] = centres[i];
+    return BESAG_OK;
 }
 
 static void anchor_row(void *job, int64_t y, int worker) {
@@ -89,7 +70,7 @@ static void anchor_row(void *job, int64_t y, int worker) {
         float point[COORDINATES], distance;
         if (!locate(self, y, x, point))
             continue;
-        const int paint = nearest_paint(self, point, PAINTS, &distance);
+        const int paint = nearest_paint(self, point, &distance);
         const float misfit = 1 + distance / (SPREAD * SPREAD),
                     anchor = STIFFNESS / (misfit * misfit);
         field->grid.anchors[y * field->grid.stride + x] += anchor;
@@ -105,12 +86,10 @@ besag_status palette_anchor(const log_picture *picture, membrane *field) {
     TRY(memory.status);
     self->picture = picture, self->field = field;
     draw_samples(self);
-    seed_centres(self);
-    for (int round = 0; round < LLOYD_ROUNDS; round++)
-        move_centres(self);
-    const besag_status status =
-        watch_run(field->guard, pool_workers(context, plane_count(picture->planes[0])),
-                  field->grid.height, anchor_row, self);
+    besag_status status = choose_paints(&memory, self);
+    if (status == BESAG_OK)
+        status = watch_run(field->guard, pool_workers(context, plane_count(picture->planes[0])),
+                           field->grid.height, anchor_row, self);
     arena_free(&memory);
     return status;
 }

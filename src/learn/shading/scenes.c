@@ -315,8 +315,8 @@ static void compress(dice *rng, scene *self) {
     const float softness = between(rng, 0, 0.3), sharpening = between(rng, 0, 0.15);
     float *luma = self->scratch[1];
     FOR_PIXELS(i)
-    luma[i] =
-        0.299F * self->colours[0][i] + 0.587F * self->colours[1][i] + 0.114F * self->colours[2][i];
+    luma[i] = LUMA[0] * self->colours[0][i] + LUMA[1] * self->colours[1][i] +
+              LUMA[2] * self->colours[2][i];
     for (int c = 0; c < 3; c++) {
         FOR_PIXELS(i) self->colours[c][i] -= luma[i];
         for (int round = 0; round < 2; round++)
