@@ -11,6 +11,9 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 set(c_flags -Wall -Wextra -Wno-missing-field-initializers -Wshadow -Wvla -Wstrict-prototypes -Wmissing-prototypes -fno-math-errno)
+if(CMAKE_C_COMPILER_ID MATCHES Clang) # UNROLL is only a hint
+  list(APPEND c_flags -Wno-pass-failed)
+endif()
 if(BESAG_WERROR)
   list(APPEND c_flags -Werror)
 endif()
