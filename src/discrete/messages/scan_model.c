@@ -86,11 +86,11 @@ static void deliver_row(const void *job, int64_t row) {
         plane_row(problem->places, self->first + row)[x] = (float)label + fraction;
         if (!problem->margins.values)
             continue;
-        /* GCC 12 for arm64 crashes on one loop with a condition around fminf. */
-        for (int64_t other = 0; other < label - 1; other++)
-            rival = fminf(rival, local_cost(self, y, x, other));
-        for (int64_t other = label + 2; other < problem->labels; other++)
-            rival = fminf(rival, local_cost(self, y, x, other));
+        for (int64_t other = 0; other < problem->labels; other++) {
+            const float cost = local_cost(self, y, x, other);
+            /* Not fminf: GCC 12 for arm64 crashes as it vectorises that. */
+            rival = (other < label - 1 || other > label + 1) && cost < rival ? cost : rival;
+        }
         plane_row(problem->margins, self->first + row)[x] = fmaxf(rival - own, 0);
     }
 }
