@@ -10,6 +10,9 @@ static const double USUAL_STIFFNESS = 0.08, STIFFNESS_PER_WEIGHT = 0.6;
 
 static const double TYPICAL_STIFFNESS = 0.2;
 
+/* Colour differences have fewer edges than brightness, so they keep more of that Hessian. */
+static const double DIFFERENCE_STIFFNESS = 2.2;
+
 static prior_value gradient(const prior *base, const void *x, const void *along, void *result) {
     const experts_prior *self = (const experts_prior *)base;
     backend *space = self->space;
@@ -98,7 +101,8 @@ void experts_update(experts_prior *self) {
     for (int64_t plane = middle; plane < (colour ? COLOURS : middle + 1); plane++) {
         add_hessian(hessian, plane, &self->field.banks[0], colour ? 1.0 / COLOURS : 1);
         if (colour)
-            add_hessian(hessian, plane, &self->field.banks[1], (plane == 0) - 1.0 / COLOURS);
+            add_hessian(hessian, plane, &self->field.banks[1],
+                        DIFFERENCE_STIFFNESS * ((plane == 0) - 1.0 / COLOURS));
     }
     self->trace_at_zero = *stencil_at(hessian, middle, HESSIAN_REACH, HESSIAN_REACH) *
                           (double)extent_count(self->field.window);

@@ -9,7 +9,7 @@ static const double PAIRWISE_GAP = 1e-4, ROUGH_GAP = 3e-4;
 
 /* The learned prior and photon counts converge slowly, long after the picture has stopped getting
  * better. Unless a smaller gap is asked for, they stop after a fixed number. */
-enum { LEARNED_ITERATIONS = 14, POISSON_ITERATIONS = 80 };
+enum { LEARNED_ITERATIONS = 14, COLOUR_DENOISING_ITERATIONS = 10, POISSON_ITERATIONS = 80 };
 
 /* A volume's kernel spreads light far more thinly than any photograph's, and then calls for a
  * weaker and sharper potential. This multiplies sigma_x, and its square divides T. It is a fit on
@@ -195,7 +195,10 @@ besag_status prior_solve(chosen_prior *self, solve_manner how, solver_history *h
         return plug_solve(&self->plug, &goal, history);
     }
     const besag_restore_options *options = self->options;
-    const int64_t most = options->prior == BESAG_PRIOR_LEARNED ? how.patience * LEARNED_ITERATIONS
+    const bool quick =
+        self->tuning.colour && self->tuning.problems[0].kernel_energy == 1 && how.patience == 1;
+    const int64_t learned = quick ? COLOUR_DENOISING_ITERATIONS : how.patience * LEARNED_ITERATIONS;
+    const int64_t most = options->prior == BESAG_PRIOR_LEARNED ? learned
                          : fit && fit->model.poisson           ? POISSON_ITERATIONS
                                                                : 0;
     const fast_goal goal = {self->R, fit, options->gap * how.share,
