@@ -119,6 +119,17 @@ static besag_status guess_gaps(workshop *self) {
     return BESAG_OK;
 }
 
+/* Wide gaps are slow to settle. If few pixels are missing, those that lie together are such. */
+static int64_t patience_for_gaps(const float *values, extent size, int64_t missing) {
+    const int64_t count = extent_count(size), width = size.n[AXIS_X];
+    int64_t enclosed = 0;
+    for (int64_t i = width; i < count - width; i++)
+        enclosed += isnan(values[i]) && isnan(values[i - 1]) && isnan(values[i + 1]) &&
+                    isnan(values[i - width]) && isnan(values[i + width]);
+    const bool scattered = size.n[AXIS_Y] > 2 && 10 * enclosed < missing;
+    return scattered ? 2 : 5 * missing < 2 * count ? 5 : 3;
+}
+
 /* Most of the cost is that of the known pixels, so the gap is a share of what is left. */
 static besag_status solve_gaps(workshop *self, piece *job) {
     backend *space = &self->space;
@@ -132,15 +143,14 @@ static besag_status solve_gaps(workshop *self, piece *job) {
     }
     field_load_samples(space, self->gaps.known, as_data(self, SAME_UNITS), &pixels);
     TRY(sensor_read(&self->camera, space->context, &job->observed, self->values));
+    const int64_t patience = patience_for_gaps(self->values, pixels.size, missing);
     TRY(guess_gaps(self));
     field_load(space, self->fast.x, as_data(self, SAME_UNITS), pixels.size, &pixels);
     space->call->clear(space, self->fast.data, self->A->data_elements);
     const double share = (double)missing / (double)count;
-    /* Where few pixels are missing they tend to lie together, and wide gaps are slow to settle. */
-    return prior_solve(
-        &self->prior,
-        (solve_manner){.from_x = true, .patience = share < 0.4 ? 5 : 3, .share = share},
-        &job->history);
+    return prior_solve(&self->prior,
+                       (solve_manner){.from_x = true, .patience = patience, .share = share},
+                       &job->history);
 }
 
 /* Fills the data term, and the solver's start. */
