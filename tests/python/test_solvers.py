@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from pictures import blobs, photograph, shake
 from scipy import optimize, signal, sparse
+from skimage import data
 
 NOISE = 0.02
 
@@ -152,6 +153,17 @@ def test_stopping_holds_on_hard_inputs(scene, noise, options):
         for gap in (None, 1e-6)
     )
     assert (np.diff(usual.energies) < 0).all()
+    assert usual.energies[-1] / long.energies[-1] - 1 < 1e-4
+
+
+def test_a_steep_early_fall_is_not_taken_for_the_end():
+    kernel = besag.kernel("gaussian", sigma=2)
+    known = {"noise": 0.004, "boundary": "circular"}
+    observed = besag.blur(data.moon() / 255, kernel, **known)
+    usual, long = (
+        besag.deblur(observed, kernel, sigma_x=0.15, T=0.1, gap=gap, return_report=True, **known)[1]
+        for gap in (None, 5e-6)
+    )
     assert usual.energies[-1] / long.energies[-1] - 1 < 1e-4
 
 

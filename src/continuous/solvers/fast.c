@@ -38,6 +38,8 @@ enum { ROUGHLY_SAMPLED_ROWS = 13 };
 /* Late in a solve the error is in a few places, which a sample would miss. */
 enum { LAST_SAMPLED_ITERATION = 16 };
 
+enum { LAST_EARLY_ITERATION = 6 };
+
 /* Margins of the two extrapolations, from some hundreds of random problems. */
 static const double GEOMETRIC_MARGIN = 1.4, SLOW_MARGIN = 0.55, STEADY_SIDE = 600;
 
@@ -76,6 +78,14 @@ void fast_start_from_x(const fast_solver *self, const fast_goal *goal) {
     ready_data(self, goal);
 }
 
+/* The first gains can shrink far faster than the later ones, so their slowest ratio counts. */
+static double early_ratio(const double *energies, int64_t k) {
+    double ratio = 0;
+    for (int64_t i = max64(k - 2, 2); k <= LAST_EARLY_ITERATION && i <= k; i++)
+        ratio = fmax(ratio, (energies[i - 1] - energies[i]) / (energies[i - 2] - energies[i - 1]));
+    return fmin(ratio, 0.9);
+}
+
 /* The estimate of (f - min f) / f after iteration k. */
 static double remaining_gap(const double *energies, int64_t k, double expected) {
     if (energies[k] == 0)
@@ -87,8 +97,9 @@ static double remaining_gap(const double *energies, int64_t k, double expected) 
     const double earlier = energies[k - 2 * window] - energies[k - window];
     if (recent >= earlier)
         return INFINITY;
-    const double geometric = GEOMETRIC_MARGIN * recent * recent / (earlier - recent);
-    const double last = energies[k - 1] - energies[k];
+    const double last = energies[k - 1] - energies[k], ratio = early_ratio(energies, k);
+    const double geometric =
+        GEOMETRIC_MARGIN * fmax(recent * recent / (earlier - recent), last * ratio / (1 - ratio));
     const double slow = SLOW_MARGIN * (double)(k - 3) * last;
     return fmax(fmax(geometric, slow), expected - last) / fabs(energies[k]);
 }
