@@ -61,7 +61,7 @@ static besag_status load_luma(arena *memory, watch *guard, const image *source, 
         return BESAG_OK;
     *luma = plane_take(memory, colour.height, colour.width);
     TRY(memory->status);
-    for (int c = 0; c < source->colours; c++) {
+    for (int c = 0; c < (source->colours == 1 ? 1 : 3); c++) {
         const float weight = source->colours == 1 ? 1 : LUMA[c];
         TRY(picture_load(guard, picture_sample(source, index, c), scale, colour));
         TRY(planes_mix(guard, *luma, c > 0, &colour, &weight, 1));
