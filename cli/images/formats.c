@@ -65,10 +65,9 @@ bool image_read(const char *path, image *picture, failure *why) {
 }
 
 bool format_for_path(const char *path, const format **found, failure *why) {
-    const char *dot = strrchr(path, '.');
-    for (*found = formats; dot && (*found)->name; ++*found)
+    for (*found = formats; (*found)->name; ++*found)
         for (size_t i = 0; i < sizeof formats->extensions / sizeof(char *); i++)
-            if ((*found)->extensions[i] && strcasecmp(dot + 1, (*found)->extensions[i]) == 0)
+            if (has_extension(path, (*found)->extensions[i]))
                 return true;
     return refuse(why, "%s: the extension must be " FORMAT_EXTENSIONS, path);
 }

@@ -40,6 +40,8 @@
 #define POINTER(member, text) FIELD(member, BESAG_KIND_POINTER, text, .initial = 0)
 #define NESTED(member, inner, text) FIELD(member, BESAG_KIND_STRUCT, text, .table = (inner))
 
+#define SECONDS_REPORT REAL(seconds, 0, 0, INFINITY, "The wall time")
+
 #define TABLE(list) \
     { sizeof(STRUCT), COUNT_OF(list), list }
 

@@ -101,7 +101,7 @@ static double largest(backend *self, const void *field, int64_t elements) {
 }
 
 typedef struct patch_job {
-    const backend *owner;
+    backend *owner;
     const patch *where;
     char *large, *small;
     bool pasting;
@@ -139,20 +139,20 @@ static void move_lines(const void *argument, int64_t first, int64_t end, int wor
     }
 }
 
-static void move_patch(backend *self, patch_job job) {
+static void move_patch(patch_job job) {
     while (job.where->along[job.inner] != AXIS_X)
         job.inner++;
     const extent size = job.where->small.size;
-    for_ranges_in(&self->memory, pool_workers(self->context, extent_count(size)),
+    for_ranges_in(&job.owner->memory, pool_workers(job.owner->context, extent_count(size)),
                   extent_count(size) / size.n[job.inner], ROWS_PER_TASK, move_lines, &job);
 }
 
 static void cut(backend *self, const patch *where, const void *large, void *small) {
-    move_patch(self, (patch_job){self, where, (char *)large, small, .pasting = false});
+    move_patch((patch_job){self, where, (char *)large, small, .pasting = false});
 }
 
 static void paste(backend *self, const patch *where, void *large, const void *small) {
-    move_patch(self, (patch_job){self, where, large, (char *)small, .pasting = true});
+    move_patch((patch_job){self, where, large, (char *)small, .pasting = true});
 }
 
 static void *plan(backend *self, extent size, bool stack) {

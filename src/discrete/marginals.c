@@ -41,7 +41,7 @@ static const besag_field report_fields[] = {
     REAL(residual, 0, 0, INFINITY, "The largest change in the last sweep of messages"),
     REAL(r_hat, 0, 0, INFINITY, "Near 1 if the chains agree about every variable"),
     REAL(effective_samples, 0, 0, INFINITY, "The independent samples that would be as accurate"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
 };
 static const besag_table report_table = TABLE(report_fields);
 #undef STRUCT

@@ -28,7 +28,7 @@ static const besag_field report_fields[] = {
     REAL(energy, 0, -INFINITY, INFINITY, "The energy of the labels"),
     REAL(lower_bound, 0, -INFINITY, INFINITY, "No labelling has a lower energy than this"),
     INTEGER(iterations, 0, 0, INFINITY, "Sweeps over the nodes or cycles over the labels"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
     REALS(times, "Each time at which the energy or the bound improved"),
     REALS(energies, "The energy at each of those times"),
     REALS(lower_bounds, "The bound at each of those times"),

@@ -36,7 +36,7 @@ static const besag_field report_fields[] = {
     REAL(r_hat, 0, 0, INFINITY, "Near 1 if the chains agree about the energy and the mean label"),
     REAL(effective_samples, 0, 0, INFINITY,
          "The independent samples that would tell as much about those"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
 };
 static const besag_table report_table = TABLE(report_fields);
 #undef STRUCT

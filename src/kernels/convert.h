@@ -1,6 +1,8 @@
 /* Rows of users' arrays to and from the working precision. */
 #pragma once
 
+#include <math.h>
+
 #include "kernels/variants.h"
 
 /* `count` elements of one type, `stride` bytes apart. */
@@ -22,6 +24,8 @@ typedef struct value_range {
     bool finite;
     int64_t missing, at_highest; /* counts that only volume_measure keeps */
 } value_range;
+
+#define NO_VALUES ((value_range){INFINITY, -INFINITY, true})
 
 typedef struct convert_kernels {
     void (*load)(void *target, typed_row source, units scale);

@@ -62,7 +62,7 @@ static void multiply(const matrix_product *product) {
 
 static void least(const float *matrix, int64_t rows, int64_t columns, int32_t *where) {
     for (int64_t row = 0; row < rows; row++, matrix += columns) {
-        vec column = {FOR_LANES(LANE_PLUS, 0)}, best = vec_load(matrix), chosen = column;
+        vec column = vec_lanes(), best = vec_load(matrix), chosen = column;
         for (int64_t i = VEC_LANES; i < columns; i += VEC_LANES) {
             const vec value = vec_load(matrix + i);
             column += VEC_LANES;

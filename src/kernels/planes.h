@@ -4,10 +4,6 @@
 #include "base/plane.h"
 #include "kernels/vec.h"
 
-INLINE vec vec_lanes(void) {
-    return (vec){FOR_LANES(LANE_PLUS, 0)};
-}
-
 INLINE const float *row_near(plane source, int64_t y) {
     return plane_row(source, clamp64(y, 0, source.height - 1));
 }

@@ -106,6 +106,10 @@ INLINE vec vec_splat(element value) {
     return (vec){FOR_LANES(LANE_CONSTANT, value)};
 }
 
+INLINE vec vec_lanes(void) {
+    return (vec){FOR_LANES(LANE_PLUS, 0)};
+}
+
 /* All ones in lanes 0 to count - 1. */
 INLINE vec_bits vec_first_lanes(int count) {
     return (vec_bits){FOR_LANES(LANE_PLUS, 0)} < (element_bits)count;

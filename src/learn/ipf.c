@@ -42,7 +42,7 @@ static const besag_field report_fields[] = {
          "The largest difference between a marginal, as that inference finds it, and the data's"),
     REAL(log_likelihood, 0, -INFINITY, INFINITY,
          "The mean for a sample, if that inference finds log Z"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
     REALS(distances, "The distance at the start, and after each update"),
 };
 static const besag_table report_table = TABLE(report_fields);

@@ -91,7 +91,7 @@ survey survey_frames(const besag_context *context, const frame_series *frames) {
 }
 
 survey survey_volume(besag_context *context, volume pixels) {
-    frame_series frames = {pixels, 1, 0, {INFINITY, -INFINITY, true}};
+    frame_series frames = {pixels, 1, 0, NO_VALUES};
     volume_measure(context, &pixels, &frames.range);
     return survey_frames(context, &frames);
 }

@@ -65,8 +65,6 @@ typedef struct volume_job {
     const volume *known;
 } volume_job;
 
-static const value_range NO_VALUES = {INFINITY, -INFINITY, true};
-
 static value_range range_of_both(value_range a, value_range b) {
     const double highest = a.highest > b.highest ? a.highest : b.highest;
     return (value_range){a.lowest < b.lowest ? a.lowest : b.lowest, highest, a.finite && b.finite,

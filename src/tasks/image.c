@@ -129,7 +129,7 @@ volume image_volume(const image *self, int64_t channel, int64_t frame) {
 
 besag_status image_range(besag_context *context, const image *self, int64_t channel,
                          value_range *range) {
-    *range = (value_range){INFINITY, -INFINITY, true};
+    *range = NO_VALUES;
     for (int64_t frame = 0; frame < self->frames; frame++) {
         const volume pixels = image_volume(self, channel, frame);
         volume_measure(context, &pixels, range);

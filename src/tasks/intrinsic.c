@@ -2,10 +2,10 @@
 #include <besag/intrinsic.h>
 
 #include "base/array.h"
+#include "base/table.h"
 #include "learn/shading/model.h"
 #include "learn/shading/reflectance.h"
 #include "tasks/lit_object.h"
-#include "tasks/restoration.h"
 
 /* sRGB is close to this power law, under which a product stays a product. */
 static const float GAMMA = 2.2F;

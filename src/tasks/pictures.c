@@ -83,7 +83,7 @@ besag_status picture_store(watch *guard, volume pixels, units scale, plane value
 
 besag_status picture_units(watch *guard, const image *self, int64_t index, int64_t first_sample,
                            int64_t samples, units *scale) {
-    value_range range = {INFINITY, -INFINITY, true};
+    value_range range = NO_VALUES;
     for (int64_t sample = first_sample; sample < first_sample + samples; sample++) {
         const volume pixels = picture_sample(self, index, sample);
         volume band;

@@ -10,7 +10,6 @@ extern const char *const boundary_names[];
     TEXT(axes, "A letter for each axis: z, y, x space, t frames, c channels, s colour samples")
 #define BOUNDARY_OPTION \
     CHOICE(boundary, boundary_names, "Whether light comes from outside the frame, or wraps around")
-#define SECONDS_REPORT REAL(seconds, 0, 0, INFINITY, "The wall time")
 #define SATURATED_REPORT \
     INTEGER(saturated, 0, 0, INFINITY, "How many samples the result's type could not hold")
 

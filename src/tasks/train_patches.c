@@ -3,10 +3,10 @@
 
 #include "base/array.h"
 #include "base/random.h"
+#include "base/table.h"
 #include "learn/patches/train.h"
 #include "signal/srgb.h"
 #include "tasks/pictures.h"
-#include "tasks/restoration.h"
 
 enum {
     LEAST_PATCHES = 10000,   /* a patch is centred on each square of four pixels */

@@ -1,9 +1,9 @@
 /* besag_train_prior: checks the images, and hands them to the trainer. */
 
 #include "base/array.h"
+#include "base/table.h"
 #include "learn/prior.h"
 #include "tasks/pictures.h"
-#include "tasks/restoration.h"
 
 #define STRUCT besag_train_prior_options
 static const besag_field option_fields[] = {

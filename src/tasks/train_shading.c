@@ -5,10 +5,10 @@
 
 #include "base/array.h"
 #include "base/random.h"
+#include "base/table.h"
 #include "learn/shading/model.h"
 #include "learn/shading/train.h"
 #include "tasks/lit_object.h"
-#include "tasks/restoration.h"
 
 enum { LEAST_PIXELS = 4096 };
 

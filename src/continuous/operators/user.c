@@ -47,7 +47,7 @@ static void call_user(const user_operator *self, bool adjoint) {
         space->memory.status = fail(space->context, BESAG_CANCELLED, "operator cancelled the call");
         return;
     }
-    value_range range = {INFINITY, -INFINITY, true};
+    value_range range = NO_VALUES;
     volume_measure(space->context, &written, &range);
     if (!range.finite)
         space->memory.status =

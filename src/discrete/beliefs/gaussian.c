@@ -34,7 +34,7 @@ static const besag_field report_fields[] = {
     INTEGER(iterations, 0, 0, INFINITY, "Sweeps of messages and of conjugate gradients"),
     REAL(residual, 0, 0, INFINITY,
          "|information - precision * means| / |information|, with the diagonal scaled to 1"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
 };
 static const besag_table report_table = TABLE(report_fields);
 #undef STRUCT

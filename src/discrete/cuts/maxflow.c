@@ -10,7 +10,7 @@
 #define STRUCT besag_maxflow_report
 static const besag_field report_fields[] = {
     REAL(value, 0, 0, INFINITY, "The value of the maximum flow, and of the minimum cut"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
 };
 static const besag_table report_table = TABLE(report_fields);
 #undef STRUCT

@@ -32,7 +32,7 @@ typedef struct bound_part {
 
 enum { SCRATCH_STRIDES = 6 };
 
-/* `scratch` is aligned, and holds that many strides. */
+/* `scratch` is aligned. It holds that many strides for `pass`, and one for the others. */
 typedef struct graph_message_kernels {
     int64_t lanes;
 

@@ -59,7 +59,7 @@ static void advance(const scan_shape *shared, const scan_row *costs, bool upward
 static void choose(const scan_shape *shape, int64_t labels, const int16_t *sums, float *places,
                    float *margins) {
     const int64_t vectors = shape->stride / VEC_LANES;
-    const vec lanes = {FOR_LANES(LANE_PLUS, 0)}, most = vec_splat(ELEMENT_MAX);
+    const vec lanes = vec_lanes(), most = vec_splat(ELEMENT_MAX);
     for (int64_t x = 0; x < shape->width; x++, sums += shape->stride) {
         const vec *values = (const vec *)sums;
         vec low = values[0], where = lanes, index = lanes;

@@ -22,7 +22,7 @@ INLINE vec square(vec value) {
 /* The scaled squared distance to the blob from the pixels that start at (z, y, x). */
 INLINE vec separation(const blob *centre, const float *scale, int64_t z, int64_t y, int64_t x) {
     const float dz = (float)z - centre->place[AXIS_Z], dy = (float)y - centre->place[AXIS_Y];
-    const vec dx = (vec){FOR_LANES(LANE_PLUS, 0)} + ((float)x - centre->place[AXIS_X]);
+    const vec dx = vec_lanes() + ((float)x - centre->place[AXIS_X]);
     return scale[AXIS_X] * dx * dx + (scale[AXIS_Z] * dz * dz + scale[AXIS_Y] * dy * dy);
 }
 

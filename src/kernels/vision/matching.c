@@ -74,7 +74,7 @@ INLINE vec mismatch(const element own[FEATURES], const element *other, int64_t l
 }
 
 INLINE void allow_for_visibility(vec *costs, int64_t vectors, const element *other, bool doubtful) {
-    vec label = {FOR_LANES(LANE_PLUS, 0)};
+    vec label = vec_lanes();
     for (int64_t i = 0; i < vectors; i++, label += VEC_LANES) {
         const vec seen = vec_load(other + i * VEC_LANES);
         vec cost = costs[i];

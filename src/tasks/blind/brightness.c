@@ -42,7 +42,7 @@ static volume channel_of(const reading *self, int64_t channel) {
 }
 
 static besag_status find_scale(besag_context *context, double saturation, reading *self) {
-    value_range range = {INFINITY, -INFINITY, true};
+    value_range range = NO_VALUES;
     for (int64_t channel = 0; channel < self->source->channels; channel++) {
         const volume pixels = channel_of(self, channel);
         volume_measure(context, &pixels, &range);
@@ -144,11 +144,7 @@ besag_status brightness_read(arena *memory, const image *source,
         clipped += read_row(context, &self, y, scratch, seen);
         TRY(progress_report(context, 0));
     }
-    const frame_series frames = {{(char *)seen->light.values,
-                                  BESAG_FLOAT32,
-                                  self.size,
-                                  {0, width * (int64_t)sizeof(float), sizeof(float)}},
-                                 1,
+    const frame_series frames = {volume_dense(seen->light.values, BESAG_FLOAT32, self.size), 1,
                                  .range = {0, 1, true}};
     seen->noise = isnan(options->noise) ? survey_frames(context, &frames).noise
                                         : options->noise / *unit / sqrt((double)source->channels);

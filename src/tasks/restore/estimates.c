@@ -27,7 +27,7 @@ typedef struct per_channel {
 
 static besag_status measure_group(besag_context *context, const restore_plan *plan, int64_t group,
                                   value_range *range) {
-    *range = (value_range){INFINITY, -INFINITY, true};
+    *range = NO_VALUES;
     for (int64_t frame = 0; frame < plan->source.frames; frame++) {
         const volume pixels = plan_observed(plan, group, frame);
         const int64_t missing_before = range->missing;

@@ -171,7 +171,7 @@ static void denoise_field(void *user, void *field, double sigma) {
         space->memory.status = fail(space->context, BESAG_CANCELLED, "denoiser cancelled the call");
         return;
     }
-    value_range range = {INFINITY, -INFINITY, true};
+    value_range range = NO_VALUES;
     volume_measure(space->context, &pixels, &range);
     if (!range.finite)
         space->memory.status =

@@ -58,7 +58,7 @@ static besag_status read_data(reconstruction *self) {
 }
 
 static survey survey_of(besag_context *context, const volume *pixels, double *span) {
-    frame_series frames = {*pixels, 1, 0, {INFINITY, -INFINITY, true}};
+    frame_series frames = {*pixels, 1, 0, NO_VALUES};
     volume_measure(context, pixels, &frames.range);
     *span = frames.range.highest - frames.range.lowest;
     return survey_frames(context, &frames);
@@ -143,7 +143,7 @@ static besag_status tune_prior(reconstruction *self, const volume *rough) {
 
 /* Leaves the user's start in `picture`, if there is one. */
 static besag_status read_start(reconstruction *self, const volume *picture) {
-    value_range range = {INFINITY, -INFINITY, true};
+    value_range range = NO_VALUES;
     if (!self->start)
         return BESAG_OK;
     array_read(self->space.context->isa, self->start, 0, extent_count(picture->size),

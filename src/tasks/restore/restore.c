@@ -76,7 +76,7 @@ static tiling choose_tiles(workshop *shop, extent size, extent margin) {
 }
 
 static bool has_gaps(besag_context *context, const volume *frame, const tile *where) {
-    value_range range = {INFINITY, -INFINITY, true};
+    value_range range = NO_VALUES;
     const volume from_origin = volume_part(frame, where->origin, frame->size);
     const volume core = volume_part(&from_origin, where->core, where->core_size);
     volume_measure(context, &core, &range);

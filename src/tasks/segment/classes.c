@@ -9,6 +9,7 @@
  * Titterington 1991). A large image is fitted on a mosaic of pieces of it first. */
 #include <string.h>
 
+#include "base/array.h"
 #include "base/integers.h"
 #include "tasks/segment/engine.h"
 #include "tasks/segment/gaussians.h"
@@ -240,7 +241,7 @@ besag_status segment_classes(segmentation *task, const besag_array *probabilitie
     if (probabilities)
         TRY(scene_volume(memory->context, &task->from, "probabilities", probabilities, self.count,
                          &target));
-    if (probabilities && probabilities->type < BESAG_FLOAT32)
+    if (probabilities && type_is_integer(probabilities->type))
         return fail(memory->context, BESAG_INVALID,
                     "probabilities must be of a floating-point type");
     picture whole;

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/integers.h"
+#include "discrete/factors/adjacency.h"
 #include "kernels/segment/blobs.h"
 #include "tasks/segment/engine.h"
 #include "tasks/segment/regions.h"
@@ -149,20 +150,12 @@ besag_status regions_cut(const regions *self, watch *guard, const float *costs, 
     return status;
 }
 
-static int32_t root_of(int32_t *pieces, int32_t r) {
-    while (pieces[r] != r) {
-        pieces[r] = pieces[pieces[r]];
-        r = pieces[r];
-    }
-    return r;
-}
-
 void regions_pieces(const regions *self, const int32_t *labels, int32_t *pieces) {
     for (int32_t r = 0; r < self->count; r++)
         pieces[r] = r;
     for (const int32_t *ends = self->ends; ends < self->ends + 2 * self->edges; ends += 2)
         if (labels[ends[0]] == labels[ends[1]]) {
-            const int32_t a = root_of(pieces, ends[0]), b = root_of(pieces, ends[1]);
+            const int32_t a = find_root(pieces, ends[0]), b = find_root(pieces, ends[1]);
             pieces[a > b ? a : b] = a < b ? a : b;
         }
     for (int32_t r = 0; r < self->count; r++)

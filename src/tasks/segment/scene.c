@@ -37,7 +37,7 @@ besag_status scene_outline(besag_context *context, const besag_array *array, con
 besag_status scene_open(besag_context *context, const besag_array *array, const char *axes,
                         scene *self) {
     TRY(scene_outline(context, array, axes, self));
-    value_range ranges[MOST_CHANNELS], all = {INFINITY, -INFINITY, true};
+    value_range ranges[MOST_CHANNELS], all = NO_VALUES;
     for (int c = 0; c < self->channels; c++) {
         TRY(image_range(context, &self->source, c, &ranges[c]));
         all.lowest = fmin(all.lowest, ranges[c].lowest);

@@ -14,7 +14,7 @@ static const besag_table options_table = TABLE(option_fields);
 #define STRUCT besag_flow_report
 static const besag_field report_fields[] = {
     REAL(largest, 0, 0, INFINITY, "The largest motion, in pixels"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
 };
 static const besag_table report_table = TABLE(report_fields);
 #undef STRUCT

@@ -89,7 +89,7 @@ static besag_status frame_read(arena *memory, watch *guard, const char *name,
     *self = frame_take(memory, height, width, colours);
     contrast_job job = {*self, .moments = arena_take(memory, height, sizeof *job.moments)};
     TRY(memory->status);
-    value_range range = {INFINITY, -INFINITY, true};
+    value_range range = NO_VALUES;
     for (int c = 0; c < colours; c++) {
         const volume pixels = channel_of(array, c);
         volume_measure(context, &pixels, &range);

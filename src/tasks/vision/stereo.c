@@ -24,7 +24,7 @@ static const besag_table options_table = TABLE(option_fields);
 static const besag_field report_fields[] = {
     INTEGER(min_disparity, 0, -INFINITY, INFINITY, "The lowest disparity that was tried"),
     INTEGER(max_disparity, 0, -INFINITY, INFINITY, "The highest disparity that was tried"),
-    REAL(seconds, 0, 0, INFINITY, "The wall time"),
+    SECONDS_REPORT,
 };
 static const besag_table report_table = TABLE(report_fields);
 #undef STRUCT
